@@ -1,0 +1,155 @@
+"""The checked, immutable description of the ops, which the parser builds and the emitters read."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+Category = Literal["bool", "int", "float"]
+Constant = bool | int | float | str | tuple[int, ...] | None
+
+
+class Type(Enum):
+    TENSOR = "Tensor"
+    MASK = "Mask"  # a bool tensor that takes no part in promotion
+    OPERAND = "Operand"  # a tensor or a number
+    TENSORS = "Tensor[]"
+    SCALAR = "Scalar"
+    INT = "int"
+    FLOAT = "float"
+    BOOL = "bool"
+    INTS = "int[]"
+    DIM = "Dim"  # a dimension of the first argument
+    DIMS = "Dims"  # several of them; none means all
+    STRING = "str"
+    DTYPE = "DType"
+    DEVICE = "Device"
+
+    @property
+    def holds_tensors(self) -> bool:
+        return self in (Type.TENSOR, Type.MASK, Type.OPERAND, Type.TENSORS)
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class SpecError(Exception):
+    """A fault in a spec, reported as `file:line: cause`."""
+
+    def __init__(self, where: Location, cause: str) -> None:
+        super().__init__(f"{where}: {cause}")
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    type: Type
+    optional: bool = False
+    keyword_only: bool = False
+    has_default: bool = False
+    default: Constant = None
+
+    @property
+    def type_name(self) -> str:
+        return self.type.value + ("?" if self.optional else "")
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    type: Type  # TENSOR or TENSORS
+    hidden: bool = False  # for gradients to name; callers do not get it
+
+
+class StepKind(Enum):
+    ARGUMENT = "EG_STEP_ARGUMENT"
+    CONSTANT = "EG_STEP_CONSTANT"
+    CALL = "EG_STEP_CALL"
+    TO_VALUE = "EG_STEP_TO_VALUE"
+    TO_MASK = "EG_STEP_TO_MASK"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a formula's typed scalar form; `eg_formula_step` in backend.h is its C twin.
+
+    A call has one operand for every parameter of the op that it calls, each of the type (mask or value) that the
+    parameter wants. Operators are calls too: `a + b` is `add(a, b, 1)`.
+    """
+
+    kind: StepKind
+    is_mask: bool
+    operands: tuple[int, ...] = ()
+    constant: float = 0.0
+    op: str = ""
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    tree: ast.expr
+    where: Location
+
+
+@dataclass(frozen=True)
+class Gradient:
+    param: str
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Effects:
+    aliases: str | None = None
+    mutates: str | None = None
+    random: bool = False
+    collective: bool = False
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    where: Location
+    params: tuple[Param, ...]
+    results: tuple[Result, ...]
+    doc: str
+    public_names: tuple[str, ...] = ()  # ops that share one are overloads, tried in the order of the specs
+    variants: frozenset[str] = frozenset()
+    operator: str | None = None
+    dtypes: tuple[Category, ...] = ("bool", "int", "float")
+    primitive: bool = False
+    differentiable: bool = True
+    effects: Effects = Effects()
+
+    elementwise: bool = False
+    returns_bool: bool = False
+    wraps: bool = False  # a number beyond an integer dtype's range wraps around instead of raising
+    formula: Expression | None = None
+    steps: tuple[Step, ...] = ()  # empty for an elementwise primitive, which each target writes by hand
+
+    shape: str | None = None  # the C++ shape rule; an op that has one can have kernels
+    body: str | None = None  # a C++ function that needs no kernel, or launches its own
+    composite: str | Expression | None = None  # a C++ function or an expression
+    gradients: tuple[Gradient, ...] = ()
+    derived: bool = False  # the fused gradient of an elementwise op, made by the generator
+
+    samples: tuple[str, ...] = ()
+    domain: tuple[float, float] = (-2.0, 2.0)
+    numpy: str | None = None
+
+    @property
+    def signature(self) -> str:
+        """What a kernel must quote when it registers."""
+        results = ", ".join(result.type.value for result in self.results)
+        return f"({', '.join(param.type_name for param in self.params)}) -> {results}"
+
+    @property
+    def visible_results(self) -> tuple[Result, ...]:
+        return tuple(result for result in self.results if not result.hidden)

@@ -1,0 +1,87 @@
+- op: copy_
+  args: (Tensor input, Tensor src)
+  doc: Overwrites `input` with `src`, which is broadcast, converted and moved as needed.
+  body: copy_body
+  primitive: true
+  effects: {mutates: input}
+  variants: [method]
+  backward:
+    input: zeros_like(grad)
+    src: grad
+  numpy: np.broadcast_to(src, input.shape)
+  samples: ["T(3, 4), T(3, 4)", "T(3, 4), T(4)", "T(), T()", "T(0, 2), T(2)"]
+
+- op: fill_
+  args: (Tensor input, Scalar value)
+  doc: Sets every element to `value`.
+  body: fill_body
+  primitive: true
+  effects: {mutates: input}
+  variants: [method]
+  backward:
+    input: zeros_like(grad)
+  numpy: np.full_like(input, value)
+  samples: ["T(3, 4), 3", "T(), 1", "T(0), 1"]
+
+- op: zero_
+  args: (Tensor input)
+  doc: Sets every element to zero.
+  composite: fill_(input, 0)
+  effects: {mutates: input}
+  variants: [method]
+  numpy: np.zeros_like(input)
+  samples: &whole ["T(3, 4)", "T()", "T(0)"]
+
+- op: clone
+  args: (Tensor input)
+  doc: A copy that keeps the order of the dimensions in memory.
+  body: clone_body
+  backward:
+    input: grad
+  numpy: input
+  samples: *whole
+
+- op: contiguous
+  args: (Tensor input)
+  doc: The tensor itself if it is row-major without gaps, and otherwise such a copy.
+  composite: contiguous_composite
+  effects: {aliases: input}
+  variants: [method]
+  numpy: input
+  samples: *whole
+
+- op: _to_copy
+  args: (Tensor input, DType? dtype=None, Device? device=None, bool contiguous=False)
+  doc: A copy in another dtype or on another device.
+  body: to_copy_body
+  backward:
+    input: grad
+  numpy: input.astype(dtype or input.dtype)
+  samples: ["T(3, 4), float64", "T(), contiguous=True", "T(0), float64"]
+
+- op: cat
+  args: (Tensor[] tensors, int dim=0)
+  doc: Joins tensors along `dim`, promoting their dtypes. Tensors of shape `(0,)` are left out.
+  names: [cat, concat, concatenate]
+  shape: cat_shape
+  composite: cat_composite
+  variants: [function, out]
+  backward:
+    tensors: _cat_backward(grad, tensors.shapes, dim)
+  numpy: np.concatenate([t for t in tensors if t.shape != (0,)] or tensors, dim)
+  samples: ["[T(2, 3), T(1, 3)]", "[T(2, 3), T(2, 0), T(2, 2)], -1", "[T(0), T(2, 3)], 1", "[T(0), T(0)]"]
+
+- op: _cat_backward
+  args: (Tensor upstream, int[] shapes, int dim)
+  returns: Tensor[]
+  doc: Cuts `upstream` into the parts that `cat` joined. `shapes` has each part's rank followed by its sizes.
+  composite: cat_backward_composite
+  effects: {aliases: upstream}
+
+- op: stack
+  args: (Tensor[] tensors, int dim=0)
+  doc: Joins tensors of one shape along a new dimension.
+  composite: stack_composite
+  variants: [function, out]
+  numpy: np.stack(tensors, dim)
+  samples: ["[T(2, 3), T(2, 3)]", "[T(2, 3), T(2, 3)], -1", "[T(), T(), T()]", "[T(0), T(0)], 1"]

@@ -1,0 +1,42 @@
+- op: gather
+  args: (Tensor input, Dim dim, Tensor index)
+  doc: Reads `input` along `dim` at the int64 positions in `index`, which gives the result its shape.
+  shape: gather_shape
+  primitive: true
+  variants: [function, method, out]
+  backward:
+    input: scatter_add(new_zeros(grad, input.shape), dim, index, grad)
+  numpy: gather(input, dim, index)
+  samples: ["T(3, 4), 1, I(4, 3, 6)", "T(3, 4), 0, I(3, 5, 2)", "T(), 0, I(1)", "T(3, 4), 1, I(4, 3, 0)"]
+
+- op: scatter_add
+  args: (Tensor input, Dim dim, Tensor index, Tensor src)
+  doc: A copy of `input` with `src` added along `dim` at the int64 positions in `index`.
+  shape: scatter_add_shape
+  primitive: true
+  variants: [function, method, inplace, out]
+  backward:
+    input: grad
+    src: _pad_to(gather(grad, dim, index), src.shape)
+  numpy: scatter_add(input, dim, index, src)
+  samples:
+    - T(3, 4), 1, I(4, 3, 6), T(3, 6)
+    - T(3, 4), 0, I(3, 2, 2), T(3, 4)
+    - T(), 0, I(1), T()
+    - T(3, 4), 1, I(4, 3, 0), T(3, 0)
+
+- op: index_select
+  args: (Tensor input, Dim dim, Tensor index)
+  doc: The slices along `dim` at the positions in the vector `index`.
+  composite: index_select_composite
+  variants: [function, method, out]
+  numpy: np.take(input, index.reshape(-1), dim)
+  samples: ["T(3, 4), 0, I(3, 5)", "T(2, 3, 4), -2, I(3, 2)", "T(3), 0, I(3)", "T(3, 4), 1, I(4, 0)"]
+
+- op: _pad_to
+  args: (Tensor input, int[] size)
+  doc: Appends zeros along every dimension up to `size`.
+  composite: pad_to_composite
+  effects: {aliases: input}
+  numpy: np.pad(input, [(0, n - m) for n, m in zip(size, input.shape)])
+  samples: ["T(2, 3), (3, 5)", "T(2), (2,)"]

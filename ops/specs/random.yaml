@@ -1,0 +1,107 @@
+- op: _philox
+  args: (int[] size, int seed, int offset, Device device)
+  doc: >-
+    Random 32-bit words, as int64. Element i is word `i % 4` of the Philox4x32-10 block whose key is `seed` and whose
+    counter is `offset + i // 4`; both are split into words low half first, and the counter's upper two words are 0.
+  shape: philox_shape
+  primitive: true
+  numpy: philox(size, seed, offset)
+  samples: ["(3, 7), 42, 0, 'cpu'", "(70,), -5, 2**32 - 3, 'cpu'", "(), 1, 1, 'cpu'", "(0,), 1, 1, 'cpu'"]
+
+- op: _uniform
+  args: (int[] size, int seed, int offset, DType dtype, Device device)
+  doc: >-
+    Uniform numbers in [0, 1) from the words w of `_philox`. With p the dtype's precision (8, 11 or 24 bits), element i
+    is `(w[i] % 2**p) / 2**p`. In float64 it is `(w[2i] + (w[2i + 1] % 2**21) * 2**32) / 2**53`.
+  shape: random_floats_shape
+  composite: uniform_words_composite
+  dtypes: [float]
+  numpy: uniform(size, seed, offset, dtype)
+  samples:
+    - (3, 37), 42, 5, float32, 'cpu'
+    - (9,), 7, 0, float64, 'cpu'
+    - (), 1, 1, float32, 'cpu'
+    - (0,), 1, 1, float32, 'cpu'
+
+- op: _normal
+  args: (int[] size, int seed, int offset, DType dtype, Device device)
+  doc: >-
+    Standard normal numbers from the elements u of `_uniform`, taken in float32 unless the dtype is float64. Elements 2k
+    and 2k + 1 are `sqrt(-2 * log(1 - u[2k]))` times the cosine and the sine of `2 * pi * u[2k + 1]`.
+  shape: random_floats_shape
+  composite: normal_words_composite
+  dtypes: [float]
+  numpy: normal(size, seed, offset, dtype)
+  samples:
+    - (3, 37), 42, 5, float32, 'cpu'
+    - (9,), 7, 0, float64, 'cpu'
+    - (), 1, 1, float32, 'cpu'
+    - (0,), 1, 1, float32, 'cpu'
+
+- op: rand
+  args: (int[] size, *, DType? dtype=None, Device? device=None)
+  doc: Uniform random numbers in [0, 1).
+  composite: rand_composite
+  effects: {random: true}
+  variants: [function, factory]
+
+- op: randn
+  args: (int[] size, *, DType? dtype=None, Device? device=None)
+  doc: Standard normal random numbers.
+  composite: randn_composite
+  effects: {random: true}
+  variants: [function, factory]
+
+- op: rand_like
+  args: (Tensor input, *, DType? dtype=None, Device? device=None)
+  doc: Like `rand`, with the shape of `input` and, by default, its dtype and device.
+  composite: rand_like_composite
+  differentiable: false
+  effects: {random: true}
+  variants: [function, factory]
+
+- op: randn_like
+  args: (Tensor input, *, DType? dtype=None, Device? device=None)
+  doc: Like `randn`, with the shape of `input` and, by default, its dtype and device.
+  composite: randn_like_composite
+  differentiable: false
+  effects: {random: true}
+  variants: [function, factory]
+
+- op: randint
+  args: (int high, int[] size, *, DType? dtype=None, Device? device=None)
+  doc: Uniform random integers from 0 up to `high`, which is left out.
+  composite: randint_from(0, high, size, dtype=dtype, device=device)
+  effects: {random: true}
+  variants: [function, factory]
+
+- op: randint_from
+  args: (int low, int high, int[] size, *, DType? dtype=None, Device? device=None)
+  doc: Uniform random integers from `low` up to `high`, which is left out.
+  names: [randint]
+  composite: randint_composite
+  effects: {random: true}
+  variants: [function, factory]
+
+- op: randperm
+  args: (int n, *, DType? dtype=None, Device? device=None)
+  doc: The integers below `n` in random order.
+  composite: randperm_composite
+  effects: {random: true}
+  variants: [function, factory]
+
+- op: uniform_
+  args: (Tensor input, float a=0.0, float b=1.0)
+  doc: Overwrites `input` with uniform random numbers in [a, b).
+  composite: uniform_composite
+  dtypes: [float]
+  effects: {mutates: input, random: true}
+  variants: [method]
+
+- op: normal_
+  args: (Tensor input, float mean=0.0, float std=1.0)
+  doc: Overwrites `input` with normal random numbers.
+  composite: normal_composite
+  dtypes: [float]
+  effects: {mutates: input, random: true}
+  variants: [method]
