@@ -1,0 +1,1 @@
+"""Compares Eagerly with PyTorch and NumPy; docs/benchmarks.md gives the method."""

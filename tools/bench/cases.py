@@ -1,0 +1,70 @@
+"""What is timed. In a statement, `lib` is Eagerly or PyTorch, and `F` its `nn.functional`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Case:
+    """A statement on n x n float32 matrices `a` and `b`.
+
+    `v` is a vector of n elements, `rows` holds n row numbers, `mask` is `a > b`, and `p` and `q` are copies of `a` and
+    `b` that require gradients.
+    """
+
+    name: str
+    statement: str
+    numpy: str | None = None  # the quickest usual spelling there, in which `lib` is NumPy
+
+
+SMALL_SIDES = (2, 5, 10)
+SMALL = (
+    Case("add", "a + b", "a + b"),
+    Case("multiply", "a * b", "a * b"),
+    Case("add by function", "lib.add(a, b)", "lib.add(a, b)"),
+    Case("add in place", "a.add_(b)", "lib.add(a, b, a)"),
+    Case("scalar", "a * 2.5", "a * 2.5"),
+    Case("scalar on the left", "1 - a", "1 - a"),
+    Case("broadcast", "a + v", "a + v"),
+    Case("compare", "a < b", "a < b"),
+    Case("where", "lib.where(mask, a, b)", "lib.where(mask, a, b)"),
+    Case("exp", "lib.exp(a)", "lib.exp(a)"),
+    Case("tanh", "a.tanh()", "lib.tanh(a)"),
+    Case("relu", "F.relu(a)", "lib.maximum(a, 0)"),
+    Case("sum", "a.sum()", "a.sum()"),
+    Case("sum with keywords", "a.sum(dim=1, keepdim=True)", "a.sum(axis=1, keepdims=True)"),
+    Case("mean with keywords", "a.mean(dim=0)", "a.mean(axis=0)"),
+    Case("softmax", "a.softmax(dim=1)"),
+    Case("matmul", "a @ b", "a @ b"),
+    Case("linear", "F.linear(a, b, v)", "a @ b.T + v"),
+    Case("index", "a[1]", "a[1]"),
+    Case("index by tensor", "a[rows]", "a[rows]"),
+    Case("slice", "a[:, 1:]", "a[:, 1:]"),
+    Case("reshape", "a.reshape(-1)", "a.reshape(-1)"),
+    Case("transpose", "a.transpose(0, 1)", "a.swapaxes(0, 1)"),
+    Case("cat", "lib.cat([a, b])", "lib.concatenate([a, b])"),
+    Case("zeros", "lib.zeros(n, n)", "lib.zeros((n, n), lib.float32)"),
+    Case("multiply, recording", "p * q"),
+    Case("scalar, recording", "p * 2.5"),
+    Case("broadcast, recording", "p + v"),
+    Case("exp, recording", "lib.exp(p)"),
+    Case("sum with keywords, recording", "p.sum(dim=1, keepdim=True)"),
+    Case("matmul, recording", "p @ q"),
+    Case("index, recording", "p[1]"),
+    Case("slice, recording", "p[:, 1:]"),
+    Case("reshape, recording", "p.reshape(-1)"),
+    Case("cat, recording", "lib.cat([p, q])"),
+    Case("chain of 300 ops, backward", "chain(p, q)"),
+)
+
+LARGE_SIDE = 1000
+LARGE = (
+    Case("add", "a + b", "a + b"),
+    Case("exp", "lib.exp(a)", "lib.exp(a)"),
+    Case("sum", "a.sum()", "a.sum()"),
+    Case("softmax", "a.softmax(dim=1)"),
+    Case("matmul", "a @ b", "a @ b"),
+)
+
+TRAINING = Case("the demo's training step", "train_step()")

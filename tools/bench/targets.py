@@ -1,0 +1,57 @@
+"""What the figures are meant to reach."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from .contest import Row
+
+MEMORY_OPS = 10**7
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    measured: str
+    met: bool
+
+
+def _at_least(target: str, floor: float, ratios: Sequence[tuple[Row, float]]) -> Verdict:
+    row, worst = min(ratios, key=lambda pair: pair[1])
+    measured = f"{worst:.2f}x"
+    if len(ratios) > 1:
+        measured += f" at worst ({row.name}, {row.elements} elements)"
+        if below := sum(ratio < floor for _, ratio in ratios):
+            measured += f"; {below} of {len(ratios)} rows fall short"
+    return Verdict(target, measured, worst >= floor)
+
+
+def _over_torch(target: str, floor: float, rows: Sequence[Row]) -> Verdict:
+    return _at_least(f"{target} at least {floor}x PyTorch", floor, [(row, row.over_torch) for row in rows])
+
+
+def judge_small(rows: Sequence[Row]) -> list[Verdict]:
+    mean = geometric_mean(row.over_torch for row in rows)
+    verdicts = [
+        Verdict("Small calls: geometric mean at least 12x PyTorch", f"{mean:.2f}x over {len(rows)} rows", mean >= 12),
+        _over_torch("Small calls: every row", 6, rows),
+    ]
+    if ratios := [(row, row.over_numpy) for row in rows if row.over_numpy is not None]:
+        verdicts.append(_at_least("Small calls: no row slower than NumPy", 1, ratios))
+    return verdicts
+
+
+def judge_large(rows: Sequence[Row]) -> list[Verdict]:
+    return [_over_torch("Large ops: every row", 0.9, rows)]
+
+
+def judge_import(rows: Sequence[Row]) -> list[Verdict]:
+    return [_over_torch("Import and one op:", 10, rows)]
+
+
+def judge_memory(growth: int) -> Verdict:
+    # A leak of one byte an op would be nearly 10 MiB.
+    return Verdict(f"Memory: grows under 1 MiB over {MEMORY_OPS:,} small ops", f"{growth / 1024:.0f} KiB", growth < MIB)

@@ -1,0 +1,125 @@
+"""The process in which one library is measured. It answers each JSON line on its input with one on its output."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import runpy
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+DEMO = Path(__file__).resolve().parents[2] / "examples" / "digits.py"
+
+
+def chain(p: Any, q: Any) -> Any:
+    p.grad = q.grad = None
+    x = p
+    for _ in range(100):
+        x = (x * q + 0.1).tanh()
+    x.sum().backward()
+    return q.grad
+
+
+def operands(lib: Any, n: int) -> dict[str, Any]:
+    """The names that a statement may use."""
+    random = np.random.default_rng(0)
+    a, b = random.uniform(-1, 1, (2, n, n)).astype(np.float32)
+    arrays = {"a": a, "b": b, "v": b[0], "rows": random.permutation(n), "mask": a > b}
+    # Each library allocates its own copy, with its own alignment.
+    convert = np.array if lib is np else lib.tensor
+    names = {name: convert(array) for name, array in arrays.items()} | {"lib": lib, "n": n}
+    if lib is not np:
+        p, q = (lib.tensor(array, requires_grad=True) for array in (a, b))
+        names |= {"p": p, "q": q, "F": lib.nn.functional, "chain": chain}
+    return names
+
+
+def wait_until_idle() -> None:
+    """Thread pools spin for a while after their work, and would take cores from the next library's turn."""
+    for _ in range(200):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.001:
+            return
+    raise RuntimeError("the threads never go to sleep; unset OMP_WAIT_POLICY and GOMP_SPINCOUNT")
+
+
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+class Library:
+    def __init__(self, name: str, threads: int) -> None:
+        self.lib: Any = importlib.import_module(name)
+        if self.lib is not np:
+            self.lib.set_num_threads(threads)
+        self.timer = timeit.Timer()
+
+    def _train_step(self) -> Callable[[], float]:
+        """The demo's own source, with this library in Eagerly's place, from the same weights on the same batches."""
+        sys.modules["eagerly"] = self.lib
+        demo = runpy.run_path(str(DEMO))
+        images, _, labels, _ = demo["load_data"]()
+        batches = list(zip(images.split(demo["BATCH_SIZE"]), labels.split(demo["BATCH_SIZE"]), strict=True))
+        model, optimizer = demo["make_model"]()
+        random = np.random.default_rng(0)
+        for weights in model.state_dict().values():
+            weights.copy_(self.lib.tensor(random.uniform(-0.125, 0.125, tuple(weights.shape))))
+        step, steps = demo["train_step"], iter(range(sys.maxsize))
+        return lambda: float(step(model, optimizer, *batches[next(steps) % len(batches)]))
+
+    def version(self) -> str:
+        return str(self.lib.__version__)
+
+    def prepare(self, statement: str, n: int, turn_seconds: float) -> dict[str, Any]:
+        """Warms a statement up. Returns a digest of its result, and how many runs fill a turn."""
+        names = operands(self.lib, n)
+        if "train_step" in statement:
+            names["train_step"] = self._train_step()
+        result = eval(statement, names)
+        values = np.asarray(result.detach().numpy() if hasattr(result, "detach") else result, dtype=np.float64)
+        digest = float(np.abs(values).ravel() @ np.linspace(1, 2, values.size))
+        # timeit turns the collector off, but programs run with it.
+        self.timer = timeit.Timer(statement, "import gc; gc.enable()", globals=names)
+        self.timer.timeit(3)
+        runs = 1
+        while (seconds := self.timer.timeit(runs)) < turn_seconds / 2:
+            runs *= 2
+        wait_until_idle()
+        return {"shape": values.shape, "digest": digest, "runs": max(1, round(runs * turn_seconds / seconds))}
+
+    def turn(self, runs: int) -> float:
+        """The seconds that one run of the prepared statement takes."""
+        self.timer.timeit(1 + runs // 10)  # wakes the threads and refills the caches
+        seconds = self.timer.timeit(runs) / runs
+        wait_until_idle()
+        return seconds
+
+    def memory_growth(self, ops: int) -> int:
+        """By how many bytes the resident set grows over `ops` small ops, after a hundredth as many to warm up."""
+        ten_ops = (
+            "p.grad = None; ((p * 2.0 + a).tanh()[1:] @ b).sum().backward(); lib.cat([a - b, a.reshape(5, 5).t()])"
+        )
+        timer = timeit.Timer(ten_ops, globals=operands(self.lib, 5))  # with no collector, so that cycles count as leaks
+        timer.timeit(ops // 1000)
+        before = resident_bytes()
+        timer.timeit(ops // 10)
+        return resident_bytes() - before
+
+
+def main() -> None:
+    library = Library(sys.argv[1], int(sys.argv[2]))
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(json.dumps(getattr(library, method)(*arguments)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
