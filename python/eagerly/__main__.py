@@ -1,0 +1,5 @@
+import sys
+
+from eagerly.cli import main
+
+sys.exit(main())

@@ -1,0 +1,48 @@
+"""The benchmark's statements and verdicts. Nothing is timed."""
+
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import eagerly
+
+
+@pytest.fixture
+def bench(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2])
+    return lambda name: importlib.import_module(f"tools.bench.{name}")
+
+
+def test_numpys_statements_compute_the_same_as_eagerlys(bench):
+    operands = bench("worker").operands
+    for case in bench("cases").SMALL + bench("cases").LARGE:
+        result = eval(case.statement, operands(eagerly, 5))
+        assert isinstance(result, eagerly.Tensor), case.name
+        assert (result.grad_fn is not None) == ("recording" in case.name), case.name
+        if case.numpy:
+            expected = eval(case.numpy, operands(np, 5))
+            np.testing.assert_allclose(result.numpy(), expected, atol=1e-5, err_msg=case.name, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("torch_times", "numpy_time", "met"),
+    [
+        ((6, 25), 1.0, [True, True, True]),
+        ((6, 23), 1.0, [False, True, True]),  # the arithmetic mean would pass
+        ((5.9, 100), 1.0, [True, False, True]),
+        ((20, 20), 0.99, [True, True, False]),
+    ],
+)
+def test_each_target_for_small_calls_is_judged_alone(bench, torch_times, numpy_time, met):
+    row = bench("contest").Row
+    rows = [row("first", 4, 1.0, torch_times[0]), row("second", 4, 1.0, torch_times[1], numpy_time)]
+    assert [verdict.met for verdict in bench("targets").judge_small(rows)] == met
+
+
+def test_the_other_targets_have_their_thresholds(bench):
+    row, targets = bench("contest").Row, bench("targets")
+    assert [targets.judge_large([row("add", 4, 1.0, time)])[0].met for time in (0.89, 0.9)] == [False, True]
+    assert [targets.judge_import([row("import", None, 1.0, time)])[0].met for time in (9.9, 10)] == [False, True]
+    assert [targets.judge_memory(growth).met for growth in (10**7, 4096)] == [False, True]
