@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
@@ -48,6 +50,15 @@ class SpecError(Exception):
         super().__init__(f"{where}: {cause}")
 
 
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    if nearest:
+        return f"; did you mean '{nearest[0]}'?"
+    return f"; expected one of {', '.join(names)}" if 0 < len(names) <= 24 else ""
+
+
 @dataclass(frozen=True)
 class Param:
     name: str
@@ -75,6 +86,9 @@ class StepKind(Enum):
     CALL = "EG_STEP_CALL"
     TO_VALUE = "EG_STEP_TO_VALUE"
     TO_MASK = "EG_STEP_TO_MASK"
+    AND = "EG_STEP_AND"
+    OR = "EG_STEP_OR"
+    NOT = "EG_STEP_NOT"
 
 
 @dataclass(frozen=True)

@@ -169,10 +169,13 @@ typedef struct eg_device {
  * and refers to earlier steps only. The last step is the result. */
 enum {
   EG_STEP_ARGUMENT = 0, /* the op's argument number `operands[0]` */
-  EG_STEP_CONSTANT = 1,
+  EG_STEP_CONSTANT = 1, /* converted to the type computed in: -1 is 255 in uint8, and 1 in bool */
   EG_STEP_CALL = 2,     /* the elementwise op `op`, which is primitive or has a formula of its own */
   EG_STEP_TO_VALUE = 3, /* 1 where the mask is set, else 0 */
-  EG_STEP_TO_MASK = 4   /* set where the value is not 0 */
+  EG_STEP_TO_MASK = 4,  /* set where the value is not 0 */
+  EG_STEP_AND = 5,      /* these three take masks and yield one */
+  EG_STEP_OR = 6,
+  EG_STEP_NOT = 7
 };
 
 typedef struct eg_formula_step {

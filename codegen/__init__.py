@@ -1,0 +1,1 @@
+"""Turns op specs into C++, bindings, stubs and a reference page."""

@@ -1,0 +1,191 @@
+"""Emits the C++ functions, and for each op the table entry with its shape rule, composite and gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from . import cpp_types
+from .expression import translate_composite, translate_gradient
+from .model import Expression, Op, Param, Step, Type
+from .signature import MAX_PARAMS
+
+_DTYPE_SETS = {"bool": "EG_DTYPES_BOOL", "int": "EG_DTYPES_INT", "float": "EG_DTYPES_FLOAT"}
+
+
+def _declarations(params: Iterable[Param], defaults: bool) -> list[str]:
+    return [
+        f"{cpp_types.param_type(param)} {param.name}"
+        + (f" = {cpp_types.literal(param.default)}" if defaults and param.has_default else "")
+        for param in params
+    ]
+
+
+def _functions(op: Op) -> str:
+    """The typed functions, which only box their arguments."""
+    boxed = f"{{{', '.join(f'Value({param.name})' for param in op.params)}}}"
+    params = _declarations(op.params, defaults=True)
+    result = cpp_types.result_type(op)
+    signatures = [(result, op.name, params, f"detail::call<{result}>(schema::{op.name}, {boxed})")]
+    if "inplace" in op.variants:
+        own = [f"const Tensor& {op.params[0].name}", *params[1:]]
+        signatures.append(("const Tensor&", f"{op.name}_", own, f"detail::call_inplace(schema::{op.name}, {boxed})"))
+    if "out" in op.variants:
+        call = f"detail::call_out(schema::{op.name}, {boxed}, out)"
+        signatures.append(("void", f"{op.name}_out", ["TensorList out", *params], call))
+    return "".join(
+        f"inline {returned} {name}({', '.join(declared)}) {{\n  return {call};\n}}\n"
+        for returned, name, declared, call in signatures
+    )
+
+
+def _functions_header(ops: Sequence[Op]) -> str:
+    schemas = "".join(f"extern Op {op.name};\n" for op in ops)
+    functions = "\n".join(_functions(op) for op in ops)
+    return (
+        f'{cpp_types.HEADER}#pragma once\n\n#include "eagerly/ops/typed_call.h"\n\nnamespace eagerly::ops {{\n\n'
+        f"namespace schema {{\n{schemas}}}  // namespace schema\n\n{functions}\n}}  // namespace eagerly::ops\n"
+    )
+
+
+def _rules_header(ops: Sequence[Op]) -> str:
+    prototypes: dict[str, str] = {}
+    for op in ops:
+        params = ", ".join(cpp_types.param_type(param) for param in op.params)
+        for name, element in ((op.shape, "TensorSpec"), (op.body, "Tensor"), (op.composite, "Tensor")):
+            if isinstance(name, str):
+                prototypes[name] = f"{cpp_types.result_type(op, element)} {name}({params});\n"
+    return (
+        f"{cpp_types.HEADER}// The hand-written shape rules, bodies and composites that the specs name.\n#pragma once\n\n"
+        f'#include "eagerly/ops/typed_call.h"\n\nnamespace eagerly::ops {{\n\n{"".join(prototypes.values())}\n'
+        "}  // namespace eagerly::ops\n"
+    )
+
+
+def _array(declaration: str, rows: Iterable[str]) -> str:
+    return f"{declaration}[] = {{\n" + "".join(f"    {row},\n" for row in rows) + "};\n"
+
+
+def _param_row(param: Param, index: int) -> str:
+    default = "Value()"
+    if isinstance(param.default, tuple) and param.default:
+        default = f"Value(IntList(default_{index}, {len(param.default)}))"
+    elif param.type is Type.DIMS:
+        default = "Value(IntList())"
+    elif param.default is not None:
+        default = f"Value({cpp_types.literal(param.default)})"
+    flags = ", ".join(cpp_types.literal(flag) for flag in (param.optional, param.keyword_only, param.has_default))
+    return f'{{"{param.name}", ParamType::k{param.type.name.title()}, {flags}, {default}}}'
+
+
+def _step_row(step: Step) -> str:
+    operands = ", ".join(map(str, step.operands))
+    callee = f'"{step.op}"' if step.op else "nullptr"
+    constant = cpp_types.literal(step.constant)
+    return f"{{{step.kind.value}, {int(step.is_mask)}, {len(step.operands)}, {{{operands}}}, {constant}, {callee}}}"
+
+
+def _thunk(name: str, parameters: str, code: str) -> str:
+    return f"void {name}({parameters}) {{\n  detail::deliver(out, {code});\n}}\n"
+
+
+def _gradients(op: Op, ops: Mapping[str, Op]) -> str:
+    bits = {param.name: index for index, param in enumerate(op.params)}
+    bits |= {result.name: MAX_PARAMS + index for index, result in enumerate(op.results)}
+    text, rows = "", []
+    for gradient in op.gradients:
+        translation = translate_gradient(op, gradient, ops)
+        function = f"gradient_of_{gradient.param}"
+        text += _thunk(function, "const GradientFrame& frame, Results& out", translation.code)
+        reads = sum(1 << bits[name] for name in translation.reads if name in bits)
+        measures = sum(1 << bits[name] for name in translation.measures)
+        rows.append(
+            f"{{.param = {bits[gradient.param]}, .reads = {reads:#x}, .measures = {measures:#x}, .compute = {function}}}"
+        )
+    return text + _array("constexpr GradientRule gradients", rows)
+
+
+def _flags(op: Op) -> str:
+    flags = {
+        "kElementwise": op.elementwise,
+        "kReturnsBool": op.returns_bool,
+        "kWraps": op.wraps,
+        "kPrimitive": op.primitive,
+        "kDifferentiable": op.differentiable,
+        "kAliases": op.effects.aliases is not None,
+        "kMutates": op.effects.mutates is not None,
+        "kRandom": op.effects.random,
+        "kCollective": op.effects.collective,
+        "kReturnsList": op.results[0].type is Type.TENSORS,
+        "kHasInplace": "inplace" in op.variants,
+        "kDerived": op.derived,
+    }
+    return " | ".join(f"Op::{name}" for name, present in flags.items() if present) or "0"
+
+
+def _definition(op: Op, ops: Mapping[str, Op]) -> str:
+    parts = f"parts_of_{op.name.lstrip('_')}{'_hidden' if op.name.startswith('_') else ''}".replace("__", "_")
+    unboxed = ", ".join(cpp_types.unbox(param, f"arguments[{index}]") for index, param in enumerate(op.params))
+    text = "".join(
+        _array(f"constexpr int64_t default_{index}", map(str, param.default))
+        for index, param in enumerate(op.params)
+        if isinstance(param.default, tuple) and param.default
+    )
+    text += _array("constexpr Param params", (_param_row(param, index) for index, param in enumerate(op.params)))
+    text += _array("constexpr const char* results", (f'"{result.name}"' for result in op.results))
+    fields = {
+        "name": f'"{op.name}"',
+        "doc": cpp_types.string(op.doc),
+        "signature": f'"{op.signature}"',
+        "params": f"{parts}::params",
+        "results": f"{parts}::results",
+        "visible_results": str(len(op.visible_results)),
+        "flags": _flags(op),
+        "dtypes": " | ".join(_DTYPE_SETS[category] for category in op.dtypes),
+        "entry": f"autograd::call_elementwise<{len(op.params)}>" if op.elementwise else "autograd::call_op",
+    }
+    if op.shape:
+        text += _thunk("shape", "const Value* arguments, TensorSpecs& out", f"ops::{op.shape}({unboxed})")
+        fields["shape"] = f"{parts}::shape"
+    for key, source in (("body", op.body), ("composite", op.composite)):
+        if source is not None:
+            code = translate_composite(op, source, ops).code if isinstance(source, Expression) else None
+            text += _thunk(key, "const Value* arguments, Results& out", code or f"ops::{source}({unboxed})")
+            fields[key] = f"{parts}::{key}"
+    if op.steps:
+        text += _array("constexpr eg_formula_step formula", map(_step_row, op.steps))
+        text += _array("constexpr const Op* callees", (f"&schema::{s.op}" if s.op else "nullptr" for s in op.steps))
+        fields |= {"formula": f"{parts}::formula", "callees": f"{parts}::callees"}
+    if op.gradients:
+        text += _gradients(op, ops)
+        fields["gradients"] = f"{parts}::gradients"
+    initializers = "".join(f"    .{key} = {value},\n" for key, value in fields.items())
+    return (
+        f"namespace {{\nnamespace {parts} {{\n{text}}}  // namespace {parts}\n}}  // namespace\n\n"
+        f"constinit Op schema::{op.name} = {{\n{initializers}}};\n"
+    )
+
+
+def _source(includes: Iterable[str], body: str) -> str:
+    lines = "".join(f'#include "eagerly/{header}.h"\n' for header in includes)
+    return f"{cpp_types.HEADER}{lines}\nnamespace eagerly::ops {{\n\n{body}\n}}  // namespace eagerly::ops\n"
+
+
+def emit(ops: Sequence[Op]) -> dict[str, str]:
+    by_name = {op.name: op for op in ops}
+    families: dict[str, list[Op]] = {}
+    for op in ops:
+        families.setdefault(Path(op.where.file).stem, []).append(op)
+    files = {
+        f"ops/{family}_ops.cpp": _source(
+            ("autograd/call", "ops/ops", "ops/rules"), "\n".join(_definition(op, by_name) for op in members)
+        )
+        for family, members in families.items()
+    }
+    table = _array("static constexpr Op* kOps", (f"&schema::{op.name}" for op in ops))
+    files["ops/builtin.cpp"] = _source(
+        ("ops/functions",), f"{table}\nstd::span<Op* const> builtin_ops() {{ return kOps; }}\n"
+    )
+    files["include/eagerly/ops/functions.h"] = _functions_header(ops)
+    files["include/eagerly/ops/rules.h"] = _rules_header(ops)
+    return files

@@ -1,0 +1,62 @@
+"""Groups ops into the Python callables that users see."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .model import Op, SpecError
+
+Home = Literal["c_ops", "function", "method", "nn"]
+HOMES: tuple[Home, ...] = ("c_ops", "function", "method", "nn")
+
+# What the package and Tensor define by hand; a generated callable would replace it or be replaced.
+_HAND_WRITTEN = """
+    allclose as_tensor autograd backward bfloat16 byte cpu data data_ptr device dim dtype element_size equal
+    from_numpy grad grad_fn half is_contiguous is_floating_point is_leaf is_tensor item manual_seed ndim nn no_grad
+    numel numpy op_info optim register_hook requires_grad requires_grad_ retain_grad shape size storage_offset stride
+    tensor to tolist trace_op type_as
+"""
+
+
+@dataclass(frozen=True)
+class Form:
+    op: Op
+    inplace: bool
+    keywords: tuple[str, ...]  # those among out, requires_grad and inplace that it takes besides the op's arguments
+
+
+def _keywords(op: Op, home: Home) -> tuple[str, ...]:
+    wanted = {
+        "out": "out" in op.variants and home != "method",
+        "requires_grad": "factory" in op.variants,
+        "inplace": "inplace" in op.variants and home == "nn",
+    }
+    return tuple(name for name, present in wanted.items() if present)
+
+
+def callables(ops: Sequence[Op], home: Home) -> dict[str, list[Form]]:
+    """The overloads of each name in one of the homes."""
+    found: dict[str, list[Form]] = {}
+    for op in ops:
+        if op.derived or (home != "c_ops" and home not in op.variants):
+            continue
+        for name in (op.name,) if home == "c_ops" else op.public_names:
+            found.setdefault(name, []).append(Form(op, False, _keywords(op, home)))
+            if "inplace" in op.variants:
+                found.setdefault(f"{name}_", []).append(Form(op, True, ()))
+    return dict(sorted(found.items()))
+
+
+def check_public_names(ops: Sequence[Op]) -> None:
+    taken = frozenset(_HAND_WRITTEN.split())
+    for home in HOMES:
+        for name, forms in callables(ops, home).items():
+            if name in taken:
+                raise SpecError(forms[0].op.where, f"the name '{name}' is taken by a part of Eagerly that is no op")
+            for index, form in enumerate(forms):
+                for earlier in forms[:index]:
+                    if earlier.op.params == form.op.params:
+                        cause = f"'{name}' already has an overload with these arguments at {earlier.op.where}"
+                        raise SpecError(form.op.where, cause)

@@ -1,0 +1,153 @@
+"""Lowers elementwise formulas to typed steps, and turns elementwise gradients into fused ops."""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from .calls import CONSTANTS, Scope, names_in
+from .entry import MAX_ELEMENTWISE_PARAMS
+from .model import Expression, Gradient, Op, Param, Result, Step, StepKind, Type
+
+_FOLDABLE: dict[str, Callable[..., float]] = {
+    "add": lambda left, right, alpha: left + alpha * right,
+    "sub": lambda left, right, alpha: left - alpha * right,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "neg": operator.neg,
+    "pow": math.pow,
+    "sqrt": math.sqrt,
+    "log": math.log,
+    "exp": math.exp,
+}
+_MASK_LOGIC = {"bitwise_and": StepKind.AND, "bitwise_or": StepKind.OR, "bitwise_not": StepKind.NOT}
+
+_Term = int | float  # the index of a step, or a constant that has no step yet
+
+
+class _Lowering:
+    def __init__(self, op: Op, scope: Scope) -> None:
+        self._op = op
+        self._scope = scope
+        self._steps: list[Step] = []
+
+    def run(self) -> tuple[Step, ...]:
+        last = self._typed(self._term(self._scope.expression.tree), self._op.returns_bool)
+        return tuple(self._steps[: last + 1])
+
+    def _add(self, step: Step) -> int:
+        # Compared as text, since 0.0 == -0.0.
+        for index, earlier in enumerate(self._steps):
+            if repr(earlier) == repr(step):
+                return index
+        self._steps.append(step)
+        return len(self._steps) - 1
+
+    def _is_mask(self, term: _Term) -> bool:
+        return isinstance(term, int) and self._steps[term].is_mask
+
+    def _typed(self, term: _Term, mask: bool) -> int:
+        if isinstance(term, float):
+            if self._op.dtypes != ("float",) and not (term.is_integer() and abs(term) <= 2**53):
+                raise self._scope.error(f"uses {term}, so its 'dtypes' can only be [float]")
+            term = self._add(Step(StepKind.CONSTANT, False, constant=term))
+        if self._is_mask(term) == mask:
+            return term
+        return self._add(Step(StepKind.TO_MASK if mask else StepKind.TO_VALUE, mask, (term,)))
+
+    def _term(self, node: ast.expr) -> _Term:
+        match node:
+            case ast.Constant(int() | float() as number):
+                return float(number) if abs(number) < 1e308 else math.inf
+            case ast.Name(name):
+                for index, param in enumerate(self._op.params):
+                    if param.name == name:
+                        return self._add(Step(StepKind.ARGUMENT, param.type is Type.MASK, (index,)))
+                if name in CONSTANTS:
+                    return CONSTANTS[name]
+                raise self._scope.unknown(name, [param.name for param in self._op.params])
+        return self._call(*self._scope.call(node))
+
+    def _call(self, callee: Op, nodes: list[ast.expr]) -> _Term:
+        if not callee.elementwise:
+            raise self._scope.error(f"calls '{callee.name}', which is not elementwise")
+        terms = [self._term(node) for node in nodes]
+        if callee.name in _FOLDABLE and all(isinstance(term, float) for term in terms):
+            try:
+                return float(_FOLDABLE[callee.name](*terms))
+            except (ArithmeticError, ValueError) as error:
+                raise self._scope.error(f"has a constant that cannot be computed: {error}") from None
+        if callee.name in _MASK_LOGIC and all(self._is_mask(term) for term in terms):
+            return self._add(Step(_MASK_LOGIC[callee.name], True, tuple(int(term) for term in terms)))
+        for category in self._op.dtypes:
+            if category not in callee.dtypes:
+                raise self._scope.error(f"calls '{callee.name}', which does not compute in {category}")
+        operands = []
+        for param, term in zip(callee.params, terms, strict=True):
+            if param.type is Type.SCALAR and not self._is_number(term):
+                raise self._scope.error(f"must give '{callee.name}' a number or a Scalar as '{param.name}'")
+            operands.append(self._typed(term, param.type is Type.MASK))
+        return self._add(Step(StepKind.CALL, callee.returns_bool, tuple(operands), op=callee.name))
+
+    def _is_number(self, term: _Term) -> bool:
+        if isinstance(term, float):
+            return True
+        step = self._steps[term]
+        return step.kind is StepKind.ARGUMENT and self._op.params[step.operands[0]].type is Type.SCALAR
+
+
+def _needs_no_kernel(tree: ast.expr, names: set[str]) -> bool:
+    match tree:
+        case ast.Name("grad") | ast.Constant(0) | ast.UnaryOp(ast.USub(), ast.Name("grad")):
+            return True
+        case ast.BinOp(ast.Name("grad"), ast.Mult() | ast.Div(), ast.Name(name)):
+            return name in names
+    return False
+
+
+def _fuse(op: Op, gradient: Gradient, ops: Mapping[str, Op]) -> tuple[Gradient, Op | None]:
+    """The gradient as a call of one op, and that op if it is new."""
+    expression = gradient.expression
+    scope = Scope(expression, ops, f"backward of '{op.name}'")
+    available = [
+        Param("grad", Type.TENSOR),
+        *(Param(param.name, Type.OPERAND if param.type is Type.TENSOR else param.type) for param in op.params),
+        Param("result", Type.TENSOR),
+    ]
+    names = {param.name for param in available}
+    if _needs_no_kernel(expression.tree, names):
+        return gradient, None
+    used = names_in(expression)
+    unknown = sorted(used - names - set(CONSTANTS))
+    if unknown:
+        raise scope.unknown(unknown[0], names)
+    if "grad" not in used:
+        raise scope.error("must use 'grad', or be 0")
+    params = tuple(param for param in available if param.name in used)
+    if len(params) > MAX_ELEMENTWISE_PARAMS:
+        raise scope.error(f"can name at most {MAX_ELEMENTWISE_PARAMS} values")
+    fused = Op(
+        name=f"_{op.name.lstrip('_')}_grad_{gradient.param.strip('_')}",
+        where=expression.where,
+        params=params,
+        results=(Result("result", Type.TENSOR),),
+        doc=f"The gradient of `{op.name}` for `{gradient.param}`.",
+        dtypes=("float",),
+        elementwise=True,
+        formula=expression,
+        derived=True,
+    )
+    call = f"{fused.name}({', '.join(param.name for param in params)})"
+    rewritten = Gradient(gradient.param, Expression(call, ast.parse(call, mode="eval").body, expression.where))
+    return rewritten, replace(fused, steps=_Lowering(fused, scope).run())
+
+
+def lower(op: Op, ops: Mapping[str, Op]) -> list[Op]:
+    """An elementwise op with its steps, followed by the ops that its gradients became."""
+    steps = _Lowering(op, Scope(op.formula, ops, f"formula of '{op.name}'")).run() if op.formula else ()
+    pairs = [_fuse(op, gradient, ops) for gradient in op.gradients]
+    lowered = replace(op, steps=steps, gradients=tuple(gradient for gradient, _ in pairs))
+    return [lowered, *(fused for _, fused in pairs if fused is not None)]
