@@ -1,0 +1,70 @@
+// The device "cpu": its memory and its entry point.
+#include "backends/cpu/backend.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/cpu/registrar.h"
+#include "backends/cpu/transfer.h"
+
+namespace eagerly::cpu {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
+
+void* allocate(void* /*data*/, int32_t /*index*/, size_t bytes) {
+  const bool is_huge = bytes >= kHugePage;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, is_huge ? kHugePage : kCacheLine, bytes == 0 ? 1 : bytes) != 0) return nullptr;
+  // Only advice: where the system refuses it, the block has ordinary pages.
+  if (is_huge) madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
+void release(void* /*data*/, int32_t /*index*/, void* memory) { std::free(memory); }  // NOLINT(*-no-malloc)
+
+eg_status copy_bytes(void* /*data*/, int32_t /*index*/, int32_t direction, void* memory, size_t offset, void* host,
+                     size_t bytes) {
+  if (bytes == 0) return EG_OK;
+  char* device = static_cast<char*>(memory) + offset;
+  if (direction == EG_COPY_TO_DEVICE) {
+    std::memmove(device, host, bytes);
+  } else {
+    std::memmove(host, device, bytes);
+  }
+  return EG_OK;
+}
+
+}  // namespace
+
+void Registrar::add(const char* op, const char* signature, uint32_t dtypes, eg_kernel_fn run, const void* data,
+                    uint32_t flags) {
+  if (status_ != EG_OK || dtypes == 0) return;
+  const eg_kernel kernel{sizeof(eg_kernel), dtypes, flags, op, signature, run, data};
+  status_ = host_->register_kernel(device_id_, &kernel);
+}
+
+}  // namespace eagerly::cpu
+
+extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
+  using namespace eagerly::cpu;  // NOLINT(google-build-using-namespace)
+  const std::optional<Target> target = choose_target();
+  if (!target) return host->fail(nullptr, EG_ERROR, "EAGERLY_CPU_TARGET must be avx512, avx2 or baseline");
+
+  const eg_device device{sizeof(eg_device), EG_ABI_VERSION, EG_DEVICE_HOST_MEMORY, 1, "cpu", nullptr, allocate,
+                         release,           copy_bytes};
+  int32_t device_id = 0;
+  if (const eg_status status = host->register_device(&device, &device_id); status != EG_OK) return status;
+
+  choose_converters(*target);
+  Registrar registrar(*host, device_id, *target);
+  for (const auto family :
+       {register_copies, register_cross_entropy, register_formulas, register_indexing, register_products,
+        register_random, register_reductions, register_searches, register_softmax}) {
+    family(registrar);
+  }
+  return registrar.status();
+}

@@ -1,0 +1,235 @@
+// sum, mean, amax and amin. Long reductions are halved until the parts are short, so the error of a sum grows with the
+// logarithm of its length, along any axis.
+#include "backends/cpu/simd/reduce.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "backends/cpu/arguments.h"
+#include "backends/cpu/parallel.h"
+#include "backends/cpu/reduction_plan.h"
+#include "backends/cpu/registrar.h"
+#include "backends/cpu/transfer.h"
+
+namespace eagerly::cpu {
+namespace {
+
+constexpr int64_t kStageElements = 4096;
+constexpr int64_t kMaxColumnLength = 256;
+// With fewer tasks than this, each is cut into pieces, so that there is something to share among threads.
+constexpr int64_t kEnoughTasks = 64;
+
+template <class T>
+constexpr int64_t kMaxWidth = 4096 / sizeof(T);
+
+// Reads elements of any dtype and layout, and folds them as `T`.
+template <class T>
+class Folder {
+ public:
+  Folder(const Fold<T>& fold, const ReductionPlan& plan, eg_dtype dtype)
+      : fold_(fold), plan_(plan), dtype_(dtype), size_(eg_dtype_size(dtype)), last_(plan.reduced_rank() - 1) {
+    const int64_t inner_stride = plan.reduces_rows() ? plan.reduced(last_).input_stride : plan.strip().input_stride;
+    is_direct_ = dtype == dtype_of<T>() && inner_stride == 1;
+    if (plan.reduces_rows()) {
+      max_length_ = std::min(fold.max_row_length, kStageElements);
+    } else {
+      // Few enough rows at a time for the prefetcher to follow each.
+      const int64_t elements = is_direct_ ? 4 * kStageElements : kStageElements;
+      max_length_ = std::min(kMaxColumnLength, elements / plan.width());
+    }
+  }
+
+  // Folds `length` steps along the reduced axis `level`, and all of the axes inside it, into `width` results.
+  void run(const char* input, int32_t level, int64_t length, int64_t width, T* out) const {
+    if (level == last_ && length <= max_length_) {
+      fold_plane(input, plan_.strip().input_stride, width, length, out);
+    } else if (level != last_ && length == 1) {
+      run(input, level + 1, plan_.reduced(level + 1).size, width, out);
+    } else {
+      split(input, level, length, width, out);
+    }
+  }
+
+ private:
+  [[gnu::noinline]] void split(const char* input, int32_t level, int64_t length, int64_t width, T* out) const {
+    alignas(64) std::array<T, 2 * kMaxWidth<T>> parts;
+    const int64_t stride = plan_.reduced(level).input_stride;
+    const int64_t row_length = plan_.reduced(last_).size;
+    if (level == last_ - 1 && plan_.strip().size == 1 && row_length <= max_length_ && length <= kMaxColumnLength &&
+        length * row_length <= kStageElements) {
+      // A single result leaves the strip free to take many short rows at once.
+      fold_plane(input, stride, length, row_length, parts.data());
+      return fold_.rows(parts.data(), 0, 1, length, out);
+    }
+    const auto half = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(length - 1)));
+    run(input, level, half, width, parts.data());
+    run(input + half * stride * size_, level, length - half, width, parts.data() + width);
+    fold_.columns(parts.data(), width, width, 2, out);
+  }
+
+  void fold_plane(const char* input, int64_t strip_stride, int64_t width, int64_t length, T* out) const {
+    if (!is_direct_) return fold_staged(input, strip_stride, width, length, out);
+    const auto* elements = reinterpret_cast<const T*>(input);
+    if (plan_.reduces_rows()) return fold_.rows(elements, strip_stride, width, length, out);
+    fold_.columns(elements, plan_.reduced(last_).input_stride, width, length, out);
+  }
+
+  [[gnu::noinline]] void fold_staged(const char* input, int64_t strip_stride, int64_t width, int64_t length,
+                                     T* out) const {
+    alignas(64) std::array<T, kStageElements> stage;
+    char* data = const_cast<char*>(input);  // NOLINT(cppcoreguidelines-pro-type-const-cast): only read
+    const int64_t along = plan_.reduced(last_).input_stride * size_;
+    const int64_t across = strip_stride * size_;
+    if (plan_.reduces_rows()) {
+      transfer(Plane::packed(stage.data(), dtype_of<T>(), length), {data, dtype_, along, across}, length, width);
+      fold_.rows(stage.data(), length, width, length, out);
+    } else {
+      transfer(Plane::packed(stage.data(), dtype_of<T>(), width), {data, dtype_, across, along}, width, length);
+      fold_.columns(stage.data(), width, width, length, out);
+    }
+  }
+
+  const Fold<T>& fold_;
+  const ReductionPlan& plan_;
+  eg_dtype dtype_;
+  int64_t size_;
+  int32_t last_;
+  bool is_direct_;
+  int64_t max_length_;
+};
+
+template <class T>
+void divide(T* totals, int64_t width, int64_t count) {
+  for (int64_t i = 0; i < width; ++i) totals[i] = static_cast<T>(totals[i] / static_cast<double>(count));
+}
+
+template <class T>
+[[gnu::noinline]] eg_status reduce(eg_context* context, const Fold<T>& fold, const eg_tensor& input, uint64_t dims,
+                                   const eg_tensor& result, bool averages) {
+  const int64_t result_size = eg_dtype_size(result.dtype);
+  if (input.numel == 0) {
+    T nothing = averages ? std::numeric_limits<T>::quiet_NaN() : 0;
+    const Plane value{reinterpret_cast<char*>(&nothing), dtype_of<T>(), 0, 0};
+    transfer(Plane::packed(bytes_of(result), result.dtype, 0), value, result.numel, 1);
+    return EG_OK;
+  }
+  const ReductionPlan plan(input, dims, kMaxWidth<T>);
+  const Folder<T> folder(fold, plan, input.dtype);
+  const int64_t tasks = plan.task_count();
+  const ReductionPlan::Axis& outermost = plan.reduced(0);
+  const auto input_at = [&](int64_t offset) { return bytes_of(input) + offset * eg_dtype_size(input.dtype); };
+  const auto finish = [&](const ReductionPlan::Task& task, T* totals) {
+    if (averages) divide(totals, task.width, input.numel / result.numel);
+    const Plane strip{bytes_of(result) + task.result_offset * result_size, result.dtype,
+                      plan.strip().result_stride * result_size, 0};
+    transfer(strip, Plane::packed(totals, dtype_of<T>(), 0), task.width, 1);
+  };
+
+  if (tasks >= kEnoughTasks || input.numel < 2 * kLightGrain * tasks || outermost.size == 1) {
+    parallel_for(*context, tasks, input.numel, kLightGrain, [&](int64_t first, int64_t last) {
+      alignas(64) std::array<T, kMaxWidth<T>> totals;
+      for (int64_t index = first; index < last; ++index) {
+        const ReductionPlan::Task task = plan.task(index);
+        folder.run(input_at(task.input_offset), 0, outermost.size, task.width, totals.data());
+        finish(task, totals.data());
+      }
+    });
+    return EG_OK;
+  }
+
+  const int64_t most_pieces = std::min({kEnoughTasks, input.numel / tasks / kLightGrain, outermost.size});
+  const auto pieces = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(most_pieces)));
+  const int64_t piece_stride = tasks * plan.width();
+  auto* parts = static_cast<T*>(scratch_elements(context, pieces * piece_stride, dtype_of<T>()));
+  if (parts == nullptr) return out_of_memory(context);
+  // Long pieces start on cache lines.
+  const int64_t unit = outermost.size >= 4096 * pieces ? 64 : 1;
+  const auto start_of = [&](int64_t piece) {
+    const int64_t even = outermost.size / pieces * piece + outermost.size % pieces * piece / pieces;
+    return piece == pieces ? outermost.size : even / unit * unit;
+  };
+  parallel_for(*context, pieces * tasks, input.numel, kLightGrain, [&](int64_t first, int64_t last) {
+    for (int64_t index = first; index < last; ++index) {
+      const ReductionPlan::Task task = plan.task(index % tasks);
+      const int64_t start = start_of(index / tasks);
+      folder.run(input_at(task.input_offset + start * outermost.input_stride), 0, start_of(index / tasks + 1) - start,
+                 task.width, parts + index * plan.width());
+    }
+  });
+  for (int64_t index = 0; index < tasks; ++index) {
+    alignas(64) std::array<T, kMaxWidth<T>> totals;
+    const ReductionPlan::Task task = plan.task(index);
+    fold.columns(parts + index * plan.width(), piece_stride, task.width, pieces, totals.data());
+    finish(task, totals.data());
+  }
+  return EG_OK;
+}
+
+// Takes small contiguous tensors whose reduced dimensions are neighbours, for which planning would cost the most.
+template <class T>
+[[gnu::always_inline]] inline bool reduce_directly(const Fold<T>& fold, const eg_tensor& input, uint64_t dims,
+                                                   const eg_tensor& result, bool averages) {
+  if (input.dtype != dtype_of<T>() || result.dtype != dtype_of<T>() || !is_contiguous(input) || input.numel == 0 ||
+      input.numel > kStageElements) {
+    return false;
+  }
+  Slices slices;
+  for (int32_t dim = 0; dim < input.rank; ++dim, dims >>= 1) {
+    if ((dims & 1) != 0) {
+      slices.length *= input.sizes[dim];
+    } else if (dims == 0) {
+      slices.inner *= input.sizes[dim];
+    } else if (slices.length == 1) {
+      slices.outer *= input.sizes[dim];
+    } else {
+      return false;
+    }
+  }
+  if (slices.length > (slices.inner == 1 ? fold.max_row_length : kMaxColumnLength)) return false;
+  const T* in = elements_of<T>(input);
+  T* out = elements_of<T>(result);
+  if (slices.inner == 1) {
+    fold.rows(in, slices.length, slices.outer, slices.length, out);
+  } else {
+    for (int64_t i = 0; i < slices.outer; ++i) {
+      fold.columns(in + i * slices.length * slices.inner, slices.inner, slices.inner, slices.length,
+                   out + i * slices.inner);
+    }
+  }
+  if (averages) divide(out, result.numel, slices.length);
+  return true;
+}
+
+template <class T, bool kAverages = false>
+eg_status reduce_kernel(eg_context* context, const eg_value* values, int32_t count) {
+  const auto& fold = *static_cast<const Fold<T>*>(context->kernel_data);
+  const eg_tensor& input = *values[0].as.tensor;
+  const auto dims = static_cast<uint64_t>(values[1].as.integer);
+  const eg_tensor& result = *values[count - 1].as.tensor;
+  if (reduce_directly(fold, input, dims, result, kAverages)) return EG_OK;
+  return reduce(context, fold, input, dims, result, kAverages);
+}
+
+template <class T>
+void register_type(Registrar& registrar, const ReduceLoops<T>& loops, uint32_t dtypes) {
+  const char* with_dtype = "(Tensor, Dims, bool, DType?) -> Tensor";
+  registrar.add("sum", with_dtype, dtypes, reduce_kernel<T>, &loops.sum, EG_KERNEL_CASTS);
+  if constexpr (std::is_floating_point_v<T>) {
+    registrar.add("mean", with_dtype, dtypes, reduce_kernel<T, true>, &loops.sum, EG_KERNEL_CASTS);
+  }
+  registrar.add("amax", "(Tensor, Dims, bool) -> Tensor", dtypes, reduce_kernel<T>, &loops.max);
+  registrar.add("amin", "(Tensor, Dims, bool) -> Tensor", dtypes, reduce_kernel<T>, &loops.min);
+}
+
+}  // namespace
+
+void register_reductions(Registrar& registrar) {
+  const AllReduceLoops& loops = reduce_loops_for(registrar.target());
+  register_type(registrar, loops.floats, kFloatDtypes);
+  register_type(registrar, loops.doubles, kDoubleDtypes);
+  register_type(registrar, loops.integers, kIntegerDtypes);
+}
+
+}  // namespace eagerly::cpu

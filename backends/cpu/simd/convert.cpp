@@ -1,0 +1,150 @@
+#include "backends/cpu/simd/convert.h"
+
+#include <cstring>
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/convert.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include "backends/cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace eagerly::cpu::HWY_NAMESPACE {
+namespace {
+
+// Returns how many elements the processor's own float16 instructions converted. Highway's emulation of them rounds
+// wrongly, so other targets use `convert`.
+template <class To, class From>
+HWY_INLINE int64_t convert_natively([[maybe_unused]] To* to, [[maybe_unused]] const From* from,
+                                    [[maybe_unused]] int64_t count) {
+  int64_t i = 0;
+#if EAGERLY_X86_VECTORS
+  const hn::Rebind<hwy::float16_t, Tag<float>> halves;
+  if constexpr (std::is_same_v<To, float> && std::is_same_v<From, Half>) {
+    for (; i + kLanes<float> <= count; i += kLanes<float>) {
+      store(hn::PromoteTo(Tag<float>(), hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + i))), to + i);
+    }
+  } else if constexpr (std::is_same_v<To, Half> && std::is_same_v<From, float>) {
+    for (; i + kLanes<float> <= count; i += kLanes<float>) {
+      hn::StoreU(hn::DemoteTo(halves, load(from + i)), halves, reinterpret_cast<hwy::float16_t*>(to + i));
+    }
+  }
+#endif
+  return i;
+}
+
+template <class To, class From>
+void convert_elements(void* to, const void* from, int64_t count) {
+  To* HWY_RESTRICT target = static_cast<To*>(to);
+  const From* HWY_RESTRICT source = static_cast<const From*>(from);
+  for (int64_t i = convert_natively(target, source, count); i < count; ++i) target[i] = convert<To>(source[i]);
+}
+
+// For the pairs that are too rare to be worth the time to compile their own loops.
+template <class To, class Middle, class From>
+void convert_through(void* to, const void* from, int64_t count) {
+  constexpr int64_t kStage = 512;
+  alignas(64) std::array<Middle, kStage> middle;
+  for (int64_t i = 0; i < count; i += kStage) {
+    const int64_t length = std::min(kStage, count - i);
+    convert_elements<Middle, From>(middle.data(), static_cast<const From*>(from) + i, length);
+    convert_elements<To, Middle>(static_cast<To*>(to) + i, middle.data(), length);
+  }
+}
+
+template <size_t kSize>
+void copy_elements(void* to, const void* from, int64_t count) {
+  std::memmove(to, from, count * kSize);
+}
+
+template <class To, class From>
+constexpr Converters::Convert converter() {
+  constexpr bool kNeedsDouble = sizeof(From) >= 4 && !std::is_same_v<From, float>;
+  if constexpr (std::is_same_v<To, From>) {
+    return copy_elements<sizeof(To)>;
+  } else if constexpr (std::is_same_v<To, float> || std::is_same_v<From, float>) {
+    return convert_elements<To, From>;
+  } else if constexpr (kIs16BitFloat<To> && kNeedsDouble) {
+    if constexpr (std::is_same_v<From, double>) {
+      return convert_elements<To, From>;
+    } else {
+      return convert_through<To, double, From>;
+    }
+  } else if constexpr (kIs16BitFloat<To> || kIs16BitFloat<From>) {
+    return convert_through<To, float, From>;
+  } else if constexpr (sizeof(To) < 4 && !std::is_same_v<From, int32_t> &&
+                       !(std::is_same_v<To, Bool> && kNeedsDouble)) {
+    return convert_through<To, int32_t, From>;
+  } else if constexpr (std::is_same_v<From, Bool>) {
+    return convert_elements<To, uint8_t>;
+  } else {
+    return convert_elements<To, From>;
+  }
+}
+
+template <class Word>
+HWY_INLINE void copy_run(Word* to, const Word* from, int64_t count) {
+  constexpr int64_t kLibraryBytes = 512;  // from here on the C library's loop repays its call
+  if (count * int64_t{sizeof(Word)} >= kLibraryBytes || !kHasPartialAccess<Word>) {
+    std::memmove(to, from, count * sizeof(Word));
+    return;
+  }
+  int64_t i = 0;
+  for (; i + kLanes<Word> <= count; i += kLanes<Word>) store(load(from + i), to + i);
+  if (i < count) store_first(load_first(from + i, count - i), to + i, count - i);
+}
+
+template <class Word>
+HWY_INLINE void fill_run(Word* to, Word value, int64_t count) {
+  const Vector<Word> values = splat(value);
+  int64_t i = 0;
+  for (; i + kLanes<Word> <= count; i += kLanes<Word>) store(values, to + i);
+  if (i < count) store_first(values, to + i, count - i);
+}
+
+template <class Word>
+void copy_plane(const Plane& to, const Plane& from, int64_t inner, int64_t outer) {
+  constexpr int64_t kSize = sizeof(Word);
+  const int64_t to_step = to.inner_stride;
+  const int64_t from_step = from.inner_stride;
+  const int64_t to_row_step = to.outer_stride;
+  const int64_t from_row_step = from.outer_stride;
+  char* target = to.data;
+  const char* source = from.data;
+  for (int64_t row = 0; row < outer; ++row, target += to_row_step, source += from_row_step) {
+    if (to_step == kSize && from_step == kSize) {
+      copy_run(reinterpret_cast<Word*>(target), reinterpret_cast<const Word*>(source), inner);
+    } else if (to_step == kSize && from_step == 0) {
+      fill_run(reinterpret_cast<Word*>(target), *reinterpret_cast<const Word*>(source), inner);
+    } else {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < inner; ++i) std::memcpy(target + i * to_step, source + i * from_step, kSize);
+    }
+  }
+}
+
+template <class To, eg_dtype... kFrom>
+constexpr std::array<Converters::Convert, kDtypeCount> converters_to(
+    std::integer_sequence<eg_dtype, kFrom...> /*all*/) {
+  return {converter<To, Element<kFrom>>()...};
+}
+
+template <eg_dtype... kDtypes>
+constexpr Converters make_converters(std::integer_sequence<eg_dtype, kDtypes...> all) {
+  return {{converters_to<Element<kDtypes>>(all)...}, {copy_plane<hwy::UnsignedFromSize<sizeof(Element<kDtypes>)>>...}};
+}
+
+constexpr Converters kConverters = make_converters(std::make_integer_sequence<eg_dtype, kDtypeCount>());
+
+}  // namespace
+}  // namespace eagerly::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace eagerly::cpu {
+
+const Converters& converters_for(Target target) { return *EAGERLY_FOR_TARGET(target, kConverters); }
+
+}  // namespace eagerly::cpu
+#endif

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "backends/cpu/element.h"
+#include "backends/cpu/target.h"
+#include "backends/cpu/transfer.h"
+
+namespace eagerly::cpu {
+
+struct Converters {
+  using Convert = void (*)(void* to, const void* from, int64_t count);
+  using Copy = void (*)(const Plane& to, const Plane& from, int64_t inner, int64_t outer);
+
+  std::array<std::array<Convert, kDtypeCount>, kDtypeCount> convert;  // by the dtypes of `to` and `from`
+  std::array<Copy, kDtypeCount> copy;                                 // within one dtype
+};
+
+const Converters& converters_for(Target target);
+
+}  // namespace eagerly::cpu

@@ -1,0 +1,251 @@
+#include "backends/cpu/simd/softmax.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/softmax.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include "backends/cpu/simd/transcendental-inl.h"
+#include "backends/cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace eagerly::cpu::HWY_NAMESPACE {
+namespace {
+
+// A whole vector's worth of a slice, and the first `count` lanes of one.
+template <class T>
+struct Whole {
+  int64_t at;
+
+  HWY_INLINE Vector<T> read(const T* data) const { return load(data + at); }
+  HWY_INLINE void write(Vector<T> values, T* data) const { store(values, data + at); }
+  [[nodiscard]] HWY_INLINE Vector<T> present(Vector<T> values) const { return values; }
+};
+
+template <class T>
+struct Part {
+  int64_t at;
+  int64_t count;
+
+  HWY_INLINE Vector<T> read(const T* data) const { return load_padded(data + at, count); }
+  HWY_INLINE void write(Vector<T> values, T* data) const { store_first(values, data + at, count); }
+  [[nodiscard]] HWY_INLINE Vector<T> present(Vector<T> values) const {
+    return hn::IfThenElseZero(first_lanes<T>(count), values);
+  }
+};
+
+// Adds `term(i)` for each i below `count`, in three levels, which keeps long slices accurate.
+template <class T, class Term>
+HWY_INLINE Vector<T> sum_terms(int64_t count, Term term) {
+  constexpr int64_t kRun = 128;
+  Vector<T> total = zeros<T>();
+  for (int64_t i = 0; i < count;) {
+    Vector<T> middle = zeros<T>();
+    for (const int64_t middle_end = std::min(count, i + kRun * kRun); i < middle_end;) {
+      Vector<T> run = zeros<T>();
+      for (const int64_t run_end = std::min(count, i + kRun); i < run_end; ++i) run = hn::Add(run, term(i));
+      middle = hn::Add(middle, run);
+    }
+    total = hn::Add(total, middle);
+  }
+  return total;
+}
+
+// The ways that slices lie in vectors. Each visits its pieces, and gives every lane its slice's maximum or sum. A
+// maximum may drop NaN, which still reaches the results through the sum.
+
+// One row that fits a vector.
+template <class T>
+struct ShortRow {
+  static constexpr bool kFitsRegister = true;
+  Part<T> whole;
+
+  template <class Visit>
+  HWY_INLINE void each(Visit visit) const {
+    visit(whole);
+  }
+  HWY_INLINE Vector<T> max(const T* data) const { return hn::MaxOfLanes(Tag<T>(), whole.read(data)); }
+  template <class Term>
+  HWY_INLINE Vector<T> sum(Term term) const {
+    return hn::SumOfLanes(Tag<T>(), whole.present(term(whole)));
+  }
+  static HWY_INLINE Vector<T> log(Vector<T> total) { return splat(std::log(hn::GetLane(total))); }
+};
+
+// One longer row. Its last piece has from 1 to kLanes elements.
+template <class T>
+struct LongRow {
+  static constexpr bool kFitsRegister = false;
+  Part<T> last;
+
+  static HWY_INLINE LongRow of(int64_t length) {
+    const int64_t start = (length - 1) / kLanes<T> * kLanes<T>;
+    return {{start, length - start}};
+  }
+  template <class Visit>
+  HWY_INLINE void each(Visit visit) const {
+    for (int64_t at = 0; at < last.at; at += kLanes<T>) visit(Whole<T>{at});
+    visit(last);
+  }
+  HWY_INLINE Vector<T> max(const T* data) const {
+    Vector<T> even = last.read(data);
+    Vector<T> odd = even;
+    int64_t at = 0;
+    for (; at + kLanes<T> < last.at; at += 2 * kLanes<T>) {
+      even = hn::Max(even, load(data + at));
+      odd = hn::Max(odd, load(data + at + kLanes<T>));
+    }
+    if (at < last.at) even = hn::Max(even, load(data + at));
+    return hn::MaxOfLanes(Tag<T>(), hn::Max(even, odd));
+  }
+  template <class Term>
+  HWY_INLINE Vector<T> sum(Term term) const {
+    const Vector<T> body = sum_terms<T>(last.at / kLanes<T>,
+                                        [&](int64_t i) EAGERLY_INLINE_LAMBDA { return term(Whole<T>{i * kLanes<T>}); });
+    return hn::SumOfLanes(Tag<T>(), hn::Add(body, last.present(term(last))));
+  }
+  static HWY_INLINE Vector<T> log(Vector<T> total) { return ShortRow<T>::log(total); }
+};
+
+// A column in each lane.
+template <class T>
+struct Columns {
+  static constexpr bool kFitsRegister = false;
+  SliceRange range;
+
+  [[nodiscard]] HWY_INLINE Part<T> row(int64_t i) const { return {i * range.stride, range.count}; }
+  template <class Visit>
+  HWY_INLINE void each(Visit visit) const {
+    for (int64_t i = 0; i < range.length; ++i) visit(row(i));
+  }
+  HWY_INLINE Vector<T> max(const T* data) const {
+    Vector<T> largest = row(0).read(data);
+    for (int64_t i = 1; i < range.length; ++i) largest = hn::Max(largest, row(i).read(data));
+    return largest;
+  }
+  template <class Term>
+  HWY_INLINE Vector<T> sum(Term term) const {
+    return sum_terms<T>(range.length, [&](int64_t i) EAGERLY_INLINE_LAMBDA { return term(row(i)); });
+  }
+  static HWY_INLINE Vector<T> log(Vector<T> total) { return leaf::log(total); }
+};
+
+template <class Slice, class T>
+HWY_INLINE void scaled_softmax(const Slice& slice, const T* input, T scale, T* result) {
+  const Vector<T> largest = slice.max(input);
+  Vector<T> powers = zeros<T>();
+  const Vector<T> total = slice.sum([&](auto piece) EAGERLY_INLINE_LAMBDA {
+    powers = leaf::exp(hn::Sub(piece.read(input), largest));
+    if constexpr (!Slice::kFitsRegister) piece.write(powers, result);
+    return powers;
+  });
+  const Vector<T> factor = hn::Div(splat(scale), total);
+  slice.each([&](auto piece) EAGERLY_INLINE_LAMBDA {
+    piece.write(hn::Mul(Slice::kFitsRegister ? powers : piece.read(result), factor), result);
+  });
+}
+
+template <class Slice, class T>
+HWY_INLINE Vector<T> log_sum_exp(const Slice& slice, const T* input, Vector<T> largest) {
+  return Slice::log(
+      slice.sum([&](auto piece) EAGERLY_INLINE_LAMBDA { return leaf::exp(hn::Sub(piece.read(input), largest)); }));
+}
+
+struct Softmax {
+  template <class Slice, class T>
+  static HWY_INLINE void run(const Slice& slice, const T* input, const T* /*unused*/, T* result) {
+    scaled_softmax(slice, input, T{1}, result);
+  }
+};
+
+struct LogSoftmax {
+  template <class Slice, class T>
+  static HWY_INLINE void run(const Slice& slice, const T* input, const T* /*unused*/, T* result) {
+    const Vector<T> largest = slice.max(input);
+    const Vector<T> shift = log_sum_exp(slice, input, largest);
+    // Adding the two shifts first would lose the smaller beside a large maximum.
+    slice.each([&](auto piece)
+                   EAGERLY_INLINE_LAMBDA { piece.write(hn::Sub(hn::Sub(piece.read(input), largest), shift), result); });
+  }
+};
+
+struct SoftmaxBackward {
+  template <class Slice, class T>
+  static HWY_INLINE void run(const Slice& slice, const T* upstream, const T* output, T* result) {
+    const Vector<T> total =
+        slice.sum([&](auto piece) EAGERLY_INLINE_LAMBDA { return hn::Mul(piece.read(upstream), piece.read(output)); });
+    slice.each([&](auto piece) EAGERLY_INLINE_LAMBDA {
+      piece.write(hn::Mul(piece.read(output), hn::Sub(piece.read(upstream), total)), result);
+    });
+  }
+};
+
+struct LogSoftmaxBackward {
+  template <class Slice, class T>
+  static HWY_INLINE void run(const Slice& slice, const T* upstream, const T* output, T* result) {
+    const Vector<T> total = slice.sum([&](auto piece) EAGERLY_INLINE_LAMBDA { return piece.read(upstream); });
+    slice.each([&](auto piece) EAGERLY_INLINE_LAMBDA {
+      piece.write(hn::NegMulAdd(leaf::exp(piece.read(output)), total, piece.read(upstream)), result);
+    });
+  }
+};
+
+template <class Op, class T>
+void run_slices(const T* first, const T* second, T* result, const SliceRange& range) {
+  const auto [count, length, stride] = range;
+  if (stride != 1) {
+    for (int64_t at = 0; at < count; at += kLanes<T>) {
+      Op::run(Columns<T>{{std::min(kLanes<T>, count - at), length, stride}}, first + at, second + at, result + at);
+    }
+  } else if (length <= kLanes<T>) {
+    for (int64_t at = 0; at < count * length; at += length) {
+      Op::run(ShortRow<T>{{0, length}}, first + at, second + at, result + at);
+    }
+  } else {
+    for (int64_t at = 0; at < count * length; at += length) {
+      Op::run(LongRow<T>::of(length), first + at, second + at, result + at);
+    }
+  }
+}
+
+template <class T>
+T surprisal(const T* row, int64_t length, int64_t target) {
+  const auto slice = LongRow<T>::of(length);
+  const Vector<T> largest = slice.max(row);
+  return hn::GetLane(log_sum_exp(slice, row, largest)) - (row[target] - hn::GetLane(largest));
+}
+
+template <class T>
+void surprisal_backward(const T* row, int64_t length, int64_t target, T scale, T* result) {
+  if (length <= kLanes<T>) {
+    scaled_softmax(ShortRow<T>{{0, length}}, row, scale, result);
+  } else {
+    scaled_softmax(LongRow<T>::of(length), row, scale, result);
+  }
+  result[target] -= scale;
+}
+
+template <class T>
+constexpr SoftmaxLoops<T> kLoops{run_slices<Softmax, T>,
+                                 run_slices<LogSoftmax, T>,
+                                 run_slices<SoftmaxBackward, T>,
+                                 run_slices<LogSoftmaxBackward, T>,
+                                 surprisal<T>,
+                                 surprisal_backward<T>};
+
+constexpr AllSoftmaxLoops kAllLoops{kLoops<float>, kLoops<double>};
+
+}  // namespace
+}  // namespace eagerly::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace eagerly::cpu {
+
+const AllSoftmaxLoops& softmax_loops_for(Target target) { return *EAGERLY_FOR_TARGET(target, kAllLoops); }
+
+}  // namespace eagerly::cpu
+#endif

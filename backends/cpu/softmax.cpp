@@ -1,0 +1,64 @@
+// softmax, log_softmax and their gradients.
+#include "backends/cpu/simd/softmax.h"
+
+#include <algorithm>
+
+#include "backends/cpu/arguments.h"
+#include "backends/cpu/parallel.h"
+#include "backends/cpu/registrar.h"
+#include "backends/cpu/transfer.h"
+
+namespace eagerly::cpu {
+namespace {
+
+constexpr int64_t kColumnsPerTask = 64;
+
+// The op's tensors come first, then its dimension.
+template <class T, int kTensors>
+eg_status slices_kernel(eg_context* context, const eg_value* values, int32_t count) {
+  const SliceLoop<T> loop = *static_cast<const SliceLoop<T>*>(context->kernel_data);
+  const eg_tensor& result = *values[count - 1].as.tensor;
+  const T* first = dense_input<T>(context, *values[0].as.tensor);
+  const T* second = kTensors == 1 ? first : dense_input<T>(context, *values[1].as.tensor);
+  T* out = dense_result<T>(context, result);
+  if (first == nullptr || second == nullptr || out == nullptr) return out_of_memory(context);
+
+  const Slices slices = slices_along(result, values[kTensors].as.integer);
+  if (slices.inner == 1) {
+    parallel_for(*context, slices.outer, result.numel, kHeavyGrain, [&](int64_t begin, int64_t end) {
+      const int64_t at = begin * slices.length;
+      loop(first + at, second + at, out + at, {end - begin, slices.length, 1});
+    });
+  } else {
+    const int64_t groups = divide_up(slices.inner, kColumnsPerTask);
+    parallel_for(*context, slices.outer * groups, result.numel, kHeavyGrain, [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t column = task % groups * kColumnsPerTask;
+        const int64_t at = task / groups * slices.length * slices.inner + column;
+        loop(first + at, second + at, out + at,
+             {std::min(kColumnsPerTask, slices.inner - column), slices.length, slices.inner});
+      }
+    });
+  }
+  return finish_result(*context, result, out);
+}
+
+template <class T>
+void register_type(Registrar& registrar, const SoftmaxLoops<T>& loops, uint32_t dtypes) {
+  const char* forward = "(Tensor, Dim, DType?) -> Tensor";
+  registrar.add("softmax", forward, dtypes, slices_kernel<T, 1>, &loops.softmax, EG_KERNEL_CASTS);
+  registrar.add("log_softmax", forward, dtypes, slices_kernel<T, 1>, &loops.log_softmax, EG_KERNEL_CASTS);
+  const char* backward = "(Tensor, Tensor, Dim) -> Tensor";
+  registrar.add("_softmax_backward", backward, dtypes, slices_kernel<T, 2>, &loops.softmax_backward);
+  registrar.add("_log_softmax_backward", backward, dtypes, slices_kernel<T, 2>, &loops.log_softmax_backward);
+}
+
+}  // namespace
+
+void register_softmax(Registrar& registrar) {
+  const AllSoftmaxLoops& loops = softmax_loops_for(registrar.target());
+  register_type(registrar, loops.floats, kFloatDtypes);
+  register_type(registrar, loops.doubles, kDoubleDtypes);
+}
+
+}  // namespace eagerly::cpu
