@@ -97,6 +97,10 @@ def _literal(value: float) -> str:
     return repr(value).replace("inf", "HUGE_VAL")
 
 
+def _bits(flags: Sequence[bool]) -> str:
+    return "0b" + "".join(str(int(flag)) for flag in reversed(flags))
+
+
 def _formula(op: Op, fusion: _Fusion) -> list[str]:
     masks = [param.type is Type.MASK for param in op.params] + [op.returns_bool]
     parameters = [
@@ -108,7 +112,8 @@ def _formula(op: Op, fusion: _Fusion) -> list[str]:
     return [
         f"struct Formula_{op.name} {{",
         f"  static constexpr int kArity = {len(op.params)};",
-        f"  static constexpr uint32_t kMasks = 0b{''.join(str(int(is_mask)) for is_mask in reversed(masks))};",
+        f"  static constexpr uint32_t kMasks = {_bits(masks)};",
+        f"  static constexpr uint32_t kNumbers = {_bits([not param.type.holds_tensors for param in op.params])};",
         f"  static constexpr uint32_t kDtypes = {dtypes};",
         f"  static constexpr int64_t kGrain = {'kHeavyGrain' if is_heavy else 'kLightGrain'};",
         "",

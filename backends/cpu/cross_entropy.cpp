@@ -52,6 +52,33 @@ struct Batch {
   }
 };
 
+// Rows are normalised this many elements at a time, which stay in the first-level cache for the next step.
+constexpr int64_t kChunkElements = 2048;
+// Up to this many classes, normalising rows together repays storing all of their results.
+constexpr int64_t kFewClasses = 32;
+
+template <class T>
+void write_losses(const SoftmaxLoops<T>& loops, const Batch<T>& batch, int64_t first, int64_t last, T* losses) {
+  constexpr int64_t kRows = kChunkElements / kFewClasses;
+  alignas(64) std::array<T, kChunkElements> normalised;
+  const int64_t classes = batch.classes;
+  const bool has_few_classes = classes > 0 && classes <= kFewClasses;
+  for (; first < last; first += kRows) {
+    const int64_t rows = std::min(kRows, last - first);
+    const T* logits = batch.logits + first * classes;
+    if (has_few_classes) loops.log_softmax(logits, logits, normalised.data(), {rows, classes, 1});
+    for (int64_t row = 0; row < rows; ++row) {
+      const int64_t target = batch.targets[first + row];
+      if (target == batch.ignored) {
+        losses[first + row] = 0;
+      } else {
+        losses[first + row] = has_few_classes ? -normalised[row * classes + target]
+                                              : loops.surprisal(logits + row * classes, classes, target);
+      }
+    }
+  }
+}
+
 template <class T>
 eg_status forward_kernel(eg_context* context, const eg_value* values, int32_t count) {
   const auto& loops = *static_cast<const SoftmaxLoops<T>*>(context->kernel_data);
@@ -64,13 +91,8 @@ eg_status forward_kernel(eg_context* context, const eg_value* values, int32_t co
                   ? few_losses.data()
                   : static_cast<T*>(scratch_elements(context, batch.rows, dtype_of<T>()));
   if (losses == nullptr) return out_of_memory(context);
-  parallel_for(*context, batch.rows, batch.rows * batch.classes, kHeavyGrain, [&](int64_t first, int64_t last) {
-    for (int64_t row = first; row < last; ++row) {
-      const int64_t target = batch.targets[row];
-      losses[row] =
-          target == batch.ignored ? 0 : loops.surprisal(batch.logits + row * batch.classes, batch.classes, target);
-    }
-  });
+  parallel_for(*context, batch.rows, batch.rows * batch.classes, kHeavyGrain,
+               [&](int64_t first, int64_t last) { write_losses(loops, batch, first, last, losses); });
 
   if (batch.reduction == "none") {
     convert_run(bytes_of(result), result.dtype, losses, dtype_of<T>(), batch.rows);
@@ -94,14 +116,23 @@ eg_status backward_kernel(eg_context* context, const eg_value* values, int32_t c
 
   const int64_t upstream_step = batch.reduction == "none" ? 1 : 0;
   const T divisor = batch.reduction == "mean" ? static_cast<T>(batch.counted_rows) : 1;
+  const int64_t classes = batch.classes;
+  const int64_t chunk_rows = divide_up(kChunkElements, classes);
   parallel_for(*context, batch.rows, result.numel, kHeavyGrain, [&](int64_t first, int64_t last) {
-    for (int64_t row = first; row < last; ++row) {
-      const int64_t at = row * batch.classes;
-      if (batch.targets[row] == batch.ignored) {
-        std::fill_n(out + at, batch.classes, T{0});
-      } else {
-        loops.surprisal_backward(batch.logits + at, batch.classes, batch.targets[row],
-                                 upstream[row * upstream_step] / divisor, out + at);
+    for (; first < last; first += chunk_rows) {
+      const int64_t end = std::min(first + chunk_rows, last);
+      const T* logits = batch.logits + first * classes;
+      loops.softmax(logits, logits, out + first * classes, {end - first, classes, 1});
+      for (int64_t row = first; row < end; ++row) {
+        T* gradients = out + row * classes;
+        if (batch.targets[row] == batch.ignored) {
+          std::fill_n(gradients, classes, T{0});
+          continue;
+        }
+        const T scale = upstream[row * upstream_step] / divisor;
+        const T chosen = gradients[batch.targets[row]];
+        for (int64_t i = 0; i < classes; ++i) gradients[i] *= scale;
+        gradients[batch.targets[row]] = (chosen - 1) * scale;
       }
     }
   });

@@ -16,66 +16,82 @@ Loop loop_for(const ElementwiseOp& op) {
   return std::is_same_v<T, float> ? op.float_loop : op.double_loop;
 }
 
-// Describes a vector or matrix whose rows are adjacent elements or one repeated element, as most broadcasts are.
-[[gnu::always_inline]] inline bool describe_rows(const eg_tensor& tensor, int64_t size, int k, Block& block) {
-  if (tensor.rank > 2 || tensor.rank == 0) return false;
-  const int64_t step = tensor.strides[tensor.rank - 1];
-  if (step > 1) return false;
-  block.repeated |= static_cast<uint32_t>(step == 0) << k;
-  block.row_strides[k] = tensor.strides[0] * size;
-  return true;
-}
-
-template <class T, int kArity>
-eg_status run_directly(eg_context* context, const eg_value* values, int32_t count) {
-  const auto& op = *static_cast<const ElementwiseOp*>(context->kernel_data);
-  const eg_tensor& result = *values[kArity].as.tensor;
-  if (result.numel >= 2 * op.grain) return run_in_tiles(context, values, count);
-
-  Block block;
-  std::array<T, kArity> numbers;
-  block.dtype = dtype_of<T>();
-  block.repeated = 0;
-  uint32_t shared_flags = EG_TENSOR_CONTIGUOUS;
+// Fills in where the operands are, or returns false if a tensor needs converting or lacks one of `flags`.
+template <class T, int kArity, bool kHasMasks>
+[[gnu::always_inline]] inline bool locate(const ElementwiseOp& op, const eg_value* values, uint32_t flags,
+                                          std::array<T, kArity>& numbers, Block& block) {
+  uint32_t repeated = 0;
 #pragma GCC unroll 8
   for (int k = 0; k <= kArity; ++k) {
-    if (k == kArity || values[k].tag == EG_VALUE_TENSOR) {
+    if (k == kArity || values[k].tag == EG_VALUE_TENSOR) [[likely]] {
       const eg_tensor& tensor = *values[k].as.tensor;
-      const bool is_mask = (op.masks >> k & 1) != 0;
-      if (tensor.dtype != (is_mask ? EG_BOOL : dtype_of<T>())) return run_in_tiles(context, values, count);
+      const bool is_mask = kHasMasks && (op.masks >> k & 1) != 0;
+      if (tensor.dtype != (is_mask ? EG_BOOL : dtype_of<T>()) || (tensor.flags & flags) != flags) [[unlikely]] {
+        return false;
+      }
       block.data[k] = static_cast<char*>(tensor.memory) + tensor.offset * (is_mask ? 1 : int64_t{sizeof(T)});
-      shared_flags &= tensor.flags;
     } else {
       numbers[k] = number_as<T>(values[k]);
       block.data[k] = reinterpret_cast<char*>(&numbers[k]);
-      block.repeated |= 1U << k;
+      repeated |= 1U << k;
     }
   }
+  block.dtype = dtype_of<T>();
+  block.repeated = repeated;
+  return true;
+}
 
-  block.inner = result.numel;
-  block.outer = 1;
-  if (shared_flags == 0) {
+// Takes vectors and matrices whose rows are adjacent elements or one repeated element, as most broadcasts are.
+template <class T, int kArity, bool kHasMasks>
+[[gnu::noinline]] eg_status run_broadcast(eg_context* context, const eg_value* values, int32_t count) {
+  const auto& op = *static_cast<const ElementwiseOp*>(context->kernel_data);
+  const eg_tensor& result = *values[kArity].as.tensor;
+  const int32_t last = result.rank - 1;
+  Block block;
+  std::array<T, kArity> numbers;
+  if ((last != 0 && last != 1) || !locate<T, kArity, kHasMasks>(op, values, 0, numbers, block)) {
+    return run_in_tiles(context, values, count);
+  }
 #pragma GCC unroll 8
-    for (int k = 0; k <= kArity; ++k) {
+  for (int k = 0; k <= kArity; ++k) {
+    if (k != kArity && values[k].tag != EG_VALUE_TENSOR) {
       block.row_strides[k] = 0;
-      if (k != kArity && values[k].tag != EG_VALUE_TENSOR) continue;
-      const int64_t size = (op.masks >> k & 1) != 0 ? 1 : sizeof(T);
-      if (!describe_rows(*values[k].as.tensor, size, k, block)) return run_in_tiles(context, values, count);
+      continue;
     }
-    block.inner = result.sizes[result.rank - 1];
-    block.outer = result.rank == 2 ? result.sizes[0] : 1;
+    const int64_t* strides = values[k].as.tensor->strides;
+    if (strides[last] > 1) return run_in_tiles(context, values, count);
+    if (strides[last] == 0) block.repeated |= 1U << k;
+    block.row_strides[k] = strides[0] * (kHasMasks && (op.masks >> k & 1) != 0 ? 1 : int64_t{sizeof(T)});
+  }
+  block.inner = result.sizes[last];
+  block.outer = last == 1 ? result.sizes[0] : 1;
+  return loop_for<T>(op)(block) ? fail_division_by_zero(context) : EG_OK;
+}
+
+template <class T, int kArity, bool kHasMasks>
+eg_status run_directly(eg_context* context, const eg_value* values, int32_t count) {
+  const auto& op = *static_cast<const ElementwiseOp*>(context->kernel_data);
+  Block block;
+  std::array<T, kArity> numbers;
+  block.inner = values[kArity].as.tensor->numel;
+  block.outer = 1;
+  if (block.inner >= 2 * op.grain) [[unlikely]] {
+    return run_in_tiles(context, values, count);
+  }
+  if (!locate<T, kArity, kHasMasks>(op, values, EG_TENSOR_CONTIGUOUS, numbers, block)) [[unlikely]] {
+    return run_broadcast<T, kArity, kHasMasks>(context, values, count);
   }
   return loop_for<T>(op)(block) ? fail_division_by_zero(context) : EG_OK;
 }
 
 template <class T>
-eg_kernel_fn kernel_for(int32_t arity) {
-  switch (arity) {
-    case 1: return run_directly<T, 1>;
-    case 2: return run_directly<T, 2>;
-    case 3: return run_directly<T, 3>;
-    case 4: return run_directly<T, 4>;
-    case 5: return run_directly<T, 5>;
+eg_kernel_fn kernel_for(const ElementwiseOp& op) {
+  switch (op.arity) {
+    case 1: return op.masks == 0 ? run_directly<T, 1, false> : run_directly<T, 1, true>;
+    case 2: return op.masks == 0 ? run_directly<T, 2, false> : run_directly<T, 2, true>;
+    case 3: return op.masks == 0 ? run_directly<T, 3, false> : run_directly<T, 3, true>;
+    case 4: return run_directly<T, 4, true>;
+    case 5: return run_directly<T, 5, true>;
     default: return run_in_tiles;
   }
 }
@@ -85,7 +101,7 @@ eg_status run_integer_power(eg_context* context, const eg_value* values, int32_t
   if (values[1].tag == EG_VALUE_INT && values[1].as.integer < 0) {
     return context->host->fail(context, EG_ERROR, "Integers to negative integer powers are not allowed.");
   }
-  return context->dtype == EG_INT64 ? run_directly<int64_t, 2>(context, values, count)
+  return context->dtype == EG_INT64 ? run_directly<int64_t, 2, false>(context, values, count)
                                     : run_in_tiles(context, values, count);
 }
 
@@ -96,7 +112,9 @@ void register_type(Registrar& registrar, const ElementwiseOp& op, uint32_t narro
   if (std::is_integral_v<T> && std::string_view(op.name) == "pow") {
     return registrar.add(op.name, op.signature, 1U << dtype_of<T>() | narrower_dtypes, run_integer_power, &op, kFlags);
   }
-  registrar.add(op.name, op.signature, 1U << dtype_of<T>(), kernel_for<T>(op.arity), &op, kFlags);
+  const bool has_own_kernel = std::is_same_v<T, float> && op.small_floats != nullptr;
+  registrar.add(op.name, op.signature, 1U << dtype_of<T>(), has_own_kernel ? op.small_floats : kernel_for<T>(op), &op,
+                kFlags);
   registrar.add(op.name, op.signature, narrower_dtypes, run_in_tiles, &op, kFlags);
 }
 
@@ -108,6 +126,10 @@ void register_elementwise(Registrar& registrar, const ElementwiseOp& op) {
   register_type<int64_t>(registrar, op, 0);
   register_type<float>(registrar, op, 1U << EG_FLOAT16 | 1U << EG_BFLOAT16);
   register_type<double>(registrar, op, 0);
+}
+
+eg_status run_floats(eg_context* context, const eg_value* values, int32_t count) {
+  return kernel_for<float>(*static_cast<const ElementwiseOp*>(context->kernel_data))(context, values, count);
 }
 
 eg_status fail_division_by_zero(eg_context* context) {

@@ -16,7 +16,7 @@ struct Block {
   int64_t outer;
   eg_dtype dtype;     // the context's
   uint32_t repeated;  // bit k: input k has one element for each row
-  // NOLINTBEGIN(*-avoid-c-arrays): see run_rows
+  // NOLINTBEGIN(*-avoid-c-arrays): std::array's accessors, in a thousand loops, slow the build
   char* data[EG_MAX_OPERANDS];
   int64_t row_strides[EG_MAX_OPERANDS];  // in bytes, and read only if there are several rows
   // NOLINTEND(*-avoid-c-arrays)
@@ -37,10 +37,14 @@ struct ElementwiseOp {
   Loop int64_loop;
   Loop float_loop;  // also for the 16-bit floats
   Loop double_loop;
+  // A whole kernel for float32, or null. It passes all but the simplest calls on to `run_floats`.
+  eg_kernel_fn small_floats;
 };
 
 // `op` must outlive the backend.
 void register_elementwise(Registrar& registrar, const ElementwiseOp& op);
+
+eg_status run_floats(eg_context* context, const eg_value* values, int32_t count);
 
 // Takes any call: any layout, any mix of dtypes, and any size.
 eg_status run_in_tiles(eg_context* context, const eg_value* values, int32_t count);

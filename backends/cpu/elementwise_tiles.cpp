@@ -10,9 +10,9 @@
 namespace eagerly::cpu {
 namespace {
 
-constexpr int64_t kStageElements = 512;
+constexpr int64_t kStageBytes = 8192;
 
-using Stage = std::array<int64_t, kStageElements>;
+using Stage = std::array<char, kStageBytes>;
 
 struct Operand {
   int32_t position;   // among the iterator's tensors, or -1 for a number
@@ -54,14 +54,16 @@ void run(Call& call, const Block& block) {
 // `staged` has a bit for each operand that the loop cannot use in place.
 [[gnu::noinline]] void run_in_stages(Call& call, const Plane* planes, const Block& whole, uint32_t staged) {
   alignas(64) std::array<Stage, EG_MAX_OPERANDS> stages;
-  const int64_t max_rows = std::max<int64_t>(1, kStageElements / whole.inner);
+  const int64_t capacity = eg_dtype_size(call.dtype) == 8 ? kStageBytes / 8 : kStageBytes / 4;
+  const int64_t max_rows =
+      whole.inner * whole.outer <= capacity ? whole.outer : std::max<int64_t>(1, capacity / whole.inner);
   Block block;
   block.dtype = whole.dtype;
   block.repeated = whole.repeated;
   for (int64_t row = 0; row < whole.outer; row += max_rows) {
     block.outer = std::min(max_rows, whole.outer - row);
-    for (int64_t column = 0; column < whole.inner; column += kStageElements) {
-      block.inner = std::min(kStageElements, whole.inner - column);
+    for (int64_t column = 0; column < whole.inner; column += capacity) {
+      block.inner = std::min(capacity, whole.inner - column);
       Plane used{};
       for (int32_t k = 0; k <= call.arity; ++k) {
         const Plane part = planes[k].from(row, column);

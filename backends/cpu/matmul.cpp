@@ -1,6 +1,7 @@
 // mm, bmm, matmul and linear, which all reduce to a batch of products.
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "backends/cpu/arguments.h"
 #include "backends/cpu/gemm.h"
@@ -12,11 +13,16 @@
 namespace eagerly::cpu {
 namespace {
 
-// In multiplications: the fewest that are worth a thread, and the fewest that are worth a library.
+// The fewest multiplications that are worth a thread.
 constexpr int64_t kProductGrain = 1 << 17;
-constexpr int64_t kLibraryWork = 1 << 20;
-// A product that is thinner than this spends its time reading memory, and a library's packing only adds to that.
-constexpr int64_t kLibrarySide = 8;
+// The smallest product that is worth a library, in multiplications and in its result's shorter side. Below these, the
+// library's packing costs more than it saves, and OpenBLAS packs more eagerly than oneDNN.
+template <class T>
+constexpr int64_t kLibraryWork = std::is_same_v<T, float> ? 1 << 22 : 1 << 25;
+template <class T>
+constexpr int64_t kLibrarySide = std::is_same_v<T, float> ? 8 : 128;
+// Products smaller than this are spread over threads whole, if there is a batch of them.
+constexpr int64_t kBatchedWork = 1 << 22;
 
 int64_t saturating_product(int64_t a, int64_t b) {
   int64_t product = 0;
@@ -30,8 +36,8 @@ int64_t work_of(const Product<T>& product) {
 
 template <class T>
 bool suits_library(const Product<T>& product) {
-  return std::is_floating_point_v<T> && work_of(product) >= kLibraryWork &&
-         std::min(product.rows, product.columns) >= kLibrarySide;
+  return std::is_floating_point_v<T> && work_of(product) >= kLibraryWork<T> &&
+         std::min(product.rows, product.columns) >= kLibrarySide<T>;
 }
 
 template <class T>
@@ -138,7 +144,7 @@ template <class T>
     }
     return one;
   };
-  if (batch == 1 || work_of(product) >= kLibraryWork) {
+  if (batch == 1 || work_of(product) >= kBatchedWork) {
     for (int64_t index = 0; index < batch; ++index) multiply(context, member(index));
     return;
   }

@@ -28,7 +28,7 @@ const T* staged(const Plane& plane, int64_t count, Stage<T>& stage) {
 }
 
 template <class T>
-int64_t search_row(const Search<T>& search, const Plane& row, int64_t length) {
+[[gnu::noinline]] int64_t search_long_row(const Search<T>& search, const Plane& row, int64_t length) {
   alignas(64) Stage<T> stage;
   T best = 0;
   int64_t position = 0;
@@ -42,6 +42,14 @@ int64_t search_row(const Search<T>& search, const Plane& row, int64_t length) {
     }
   }
   return position;
+}
+
+template <class T>
+int64_t search_row(const Search<T>& search, const Plane& row, int64_t length) {
+  if (row.dtype != dtype_of<T>() || length > kStageElements) return search_long_row(search, row, length);
+  const auto* elements = reinterpret_cast<const T*>(row.data);
+  if (row.inner_stride == sizeof(T)) return search.in_row(elements, length);
+  return search.in_strided_row(elements, row.inner_stride / int64_t{sizeof(T)}, length);
 }
 
 template <class T>

@@ -1,5 +1,6 @@
 // The loop around a generated formula. A formula is a struct with
 //   kArity, kMasks and kGrain, as in ElementwiseOp,
+//   kNumbers, which has a bit for each input that is always a number,
 //   kDtypes, the categories that it needs loops for, and
 //   apply<V>(state, inputs...), which maps vectors or masks to a vector or a mask.
 #if defined(EAGERLY_CPU_LOOP_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -11,8 +12,10 @@
 
 #include <utility>
 
+#include "backends/cpu/arguments.h"
 #include "backends/cpu/elementwise.h"
 #include "backends/cpu/parallel.h"
+#include "backends/cpu/simd/access-inl.h"
 #include "backends/cpu/simd/division-inl.h"
 #include "backends/cpu/simd/leaves-inl.h"
 #include "backends/cpu/simd/transcendental-inl.h"
@@ -20,132 +23,128 @@
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
 
-// How a loop that computes in `T` reads and writes an operand of values.
-template <class T>
-struct ValueAccess {
-  using Stored = T;
-
-  static HWY_INLINE void repeat(const T* value, T* to) { store(splat(*value), to); }
-  static HWY_INLINE Vector<T> read(const T* from) { return load(from); }
-  static HWY_INLINE Vector<T> read(const T* from, int64_t count) { return load_padded(from, count); }
-  static HWY_INLINE void write(Vector<T> values, T* to) { store(values, to); }
-  static HWY_INLINE void write(Vector<T> values, T* to, int64_t count) { store_first(values, to, count); }
-};
-
-// The same for a mask, which has one byte for each lane.
-template <class T>
-struct MaskAccess {
-  using Stored = uint8_t;
-  using Bytes = hn::Rebind<uint8_t, Tag<T>>;
-  using Words = hn::RebindToUnsigned<Tag<T>>;
-
-  static HWY_INLINE void repeat(const uint8_t* value, uint8_t* to) {
-    hn::StoreU(hn::Set(Bytes(), *value), Bytes(), to);
-  }
-  static HWY_INLINE Mask<T> read(const uint8_t* from) { return widen(hn::LoadU(Bytes(), from)); }
-  static HWY_INLINE void write(Mask<T> mask, uint8_t* to) { hn::StoreU(narrow(mask), Bytes(), to); }
-
-  static HWY_INLINE Mask<T> read(const uint8_t* from, int64_t count) {
-    if constexpr (kHasPartialAccess<uint8_t>) {
-      const auto present = hn::FirstN(Bytes(), count);
-      return widen(hn::IfThenElse(present, hn::MaskedLoad(present, Bytes(), from), hn::Set(Bytes(), *from)));
-    } else {
-      std::array<uint8_t, kLanes<T>> bytes;
-      bytes.fill(*from);
-      copy_few(bytes.data(), from, count);
-      return read(bytes.data());
-    }
-  }
-
-  static HWY_INLINE void write(Mask<T> mask, uint8_t* to, int64_t count) {
-    if constexpr (kHasPartialAccess<uint8_t>) {
-      hn::BlendedStore(narrow(mask), hn::FirstN(Bytes(), count), Bytes(), to);
-    } else {
-      std::array<uint8_t, kLanes<T>> bytes;
-      write(mask, bytes.data());
-      copy_few(to, bytes.data(), count);
-    }
-  }
-
- private:
-  static HWY_INLINE Mask<T> widen(hn::Vec<Bytes> bytes) {
-    if constexpr (sizeof(T) == 1) {
-      return leaf::to_mask(bytes);
-    } else if constexpr (sizeof(T) == 4) {
-      return hn::RebindMask(Tag<T>(), leaf::to_mask(hn::PromoteTo(Words(), bytes)));
-    } else {
-      const auto halves = hn::PromoteTo(hn::Rebind<uint32_t, Words>(), bytes);
-      return hn::RebindMask(Tag<T>(), leaf::to_mask(hn::PromoteTo(Words(), halves)));
-    }
-  }
-
-  static HWY_INLINE hn::Vec<Bytes> narrow(Mask<T> mask) {
-#if HWY_TARGET == HWY_AVX3
-    return hn::IfThenElseZero(hn::Mask<Bytes>{mask.raw}, hn::Set(Bytes(), 1));
-#else
-    const auto words = hn::IfThenElseZero(hn::RebindMask(Words(), mask), hn::Set(Words(), 1));
-    if constexpr (sizeof(T) == 1) {
-      return words;
-    } else {
-      return hn::TruncateTo(Bytes(), words);
-    }
-#endif
-  }
-};
-
 template <class Formula, class T, size_t kOperand>
 using Access = std::conditional_t<(Formula::kMasks >> kOperand & 1) != 0, MaskAccess<T>, ValueAccess<T>>;
 
-// A place in one input's row. A repeated input is read from a vector of copies that the cursor does not advance over,
-// so that one loop serves every mix of tensors and numbers.
-struct Cursor {
-  const char* at;
-  int64_t step;
+// One row of input `k`. Whether it is repeated is a branch that always goes the same way, so one loop serves every mix
+// of tensors and numbers at little cost.
+template <class Formula, class T, size_t k>
+struct InputRow {
+  using Input = Access<Formula, T, k>;
+  using Stored = typename Input::Stored;
+
+  const Stored* row;
+  decltype(Input::repeat(nullptr)) first;
+
+  explicit HWY_INLINE InputRow(const char* data)
+      : row(reinterpret_cast<const Stored*>(data)), first(Input::repeat(row)) {}
+
+  static HWY_INLINE bool is_repeated(uint32_t repeated) { return ((repeated | Formula::kNumbers) >> k & 1) != 0; }
+
+  [[nodiscard]] HWY_INLINE auto read(uint32_t repeated, int64_t at) const {
+    return is_repeated(repeated) ? first : Input::read(row + at);
+  }
+
+  [[nodiscard]] HWY_INLINE auto read(uint32_t repeated, int64_t at, int64_t count) const {
+    if constexpr ((Formula::kNumbers >> k & 1) != 0 || !kHasPartialAccess<Stored>) {
+      return is_repeated(repeated) ? first : Input::read(row + at, count, first);
+    } else {
+      // Without a branch, the compiler prepares all of this once for all rows.
+      const int64_t varies = is_repeated(repeated) ? 0 : -1;
+      return Input::read(row + (at & varies), count & varies, first);
+    }
+  }
 };
 
-template <class T, class Input>
-HWY_INLINE Cursor start_row(const char* row, bool is_repeated, T* copies) {
-  using Stored = typename Input::Stored;
-  if (!is_repeated) return {row, kLanes<T> * int64_t{sizeof(Stored)}};
-  Input::repeat(reinterpret_cast<const Stored*>(row), reinterpret_cast<Stored*>(copies));
-  return {reinterpret_cast<const char*>(copies), 0};
+// Where a partial vector costs no more than a whole one, every row has a tail, and a short row is spared the loop.
+template <class T>
+HWY_INLINE int64_t body_of(int64_t length) {
+  return (length - (kHasPartialAccess<T> ? 1 : 0)) & -kLanes<T>;
 }
 
-template <class Input, class... Count>
-HWY_INLINE auto read_at(const Cursor& cursor, Count... count) {
-  return Input::read(reinterpret_cast<const typename Input::Stored*>(cursor.at), count...);
-}
-
-// The arrays are C's because std::array's accessors, times some two thousand loops, slow the build noticeably.
-// NOLINTBEGIN(*-avoid-c-arrays)
-template <class Formula, class T, size_t... k>
-bool run_rows(const Block& block) {
-  using V = Vector<T>;
+// Runs `body` elements as whole vectors, and then a `tail` of up to one vector.
+template <class Formula, class T, class... Inputs>
+HWY_INLINE void run_row(LoopState& state, uint32_t repeated, int64_t body, int64_t tail, char* result_row,
+                        Inputs... inputs) {
   using Result = Access<Formula, T, Formula::kArity>;
-  alignas(HWY_MAX_BYTES) T copies[Formula::kArity][kLanes<T>];
-  const char* rows[] = {block.data[k]...};
-  char* result_row = block.data[Formula::kArity];
-  LoopState state{block.dtype, false};
-  for (int64_t rows_left = block.outer;;) {
-    Cursor inputs[] = {start_row<T, Access<Formula, T, k>>(rows[k], (block.repeated >> k & 1) != 0, copies[k])...};
-    auto* result = reinterpret_cast<typename Result::Stored*>(result_row);
-    int64_t left = block.inner;
-    for (; left >= kLanes<T>; left -= kLanes<T>, result += kLanes<T>) {
-      Result::write(Formula::template apply<V>(state, read_at<Access<Formula, T, k>>(inputs[k])...), result);
-      ((inputs[k].at += inputs[k].step), ...);
-    }
-    if constexpr (kLanes<T> > 1) {
-      if (left != 0) {
-        Result::write(Formula::template apply<V>(state, read_at<Access<Formula, T, k>>(inputs[k], left)...), result,
-                      left);
-      }
-    }
-    if (--rows_left == 0) return state.divided_by_zero;
-    ((rows[k] += block.row_strides[k]), ...);
-    result_row += block.row_strides[Formula::kArity];
+  auto* result = reinterpret_cast<typename Result::Stored*>(result_row);
+  for (int64_t at = 0; at < body; at += kLanes<T>) {
+    Result::write(Formula::template apply<Vector<T>>(state, inputs.read(repeated, at)...), result + at);
+  }
+  if (kHasPartialAccess<T> || tail != 0) {
+    Result::write(Formula::template apply<Vector<T>>(state, inputs.read(repeated, body, tail)...), result + body, tail);
   }
 }
-// NOLINTEND(*-avoid-c-arrays)
+
+template <class Formula, class T, size_t... k>
+bool run_rows(const Block& block) {
+  LoopState state{block.dtype, false};
+  const uint32_t repeated = block.repeated;
+  const int64_t body = body_of<T>(block.inner);
+  const int64_t tail = block.inner - body;
+  char* rows[] = {block.data[k]..., block.data[Formula::kArity]};  // NOLINT(*-avoid-c-arrays)
+  for (int64_t rows_left = block.outer;;) {
+    run_row<Formula, T>(state, repeated, body, tail, rows[Formula::kArity], InputRow<Formula, T, k>(rows[k])...);
+    if (--rows_left == 0) return state.divided_by_zero;
+    ((rows[k] += (Formula::kNumbers >> k & 1) != 0 ? 0 : block.row_strides[k]), ...);
+    rows[Formula::kArity] += block.row_strides[Formula::kArity];
+  }
+}
+
+// An argument of the kernel below: a contiguous float32 tensor, or a number, which stays in its register.
+template <bool kIsAlwaysNumber>
+struct FloatArgument {
+  const float* elements;  // null for a number
+  Vector<float> number;
+
+  [[nodiscard]] HWY_INLINE Vector<float> read(uint32_t /*repeated*/, int64_t at) const {
+    return kIsAlwaysNumber || elements == nullptr ? number : load(elements + at);
+  }
+
+  [[nodiscard]] HWY_INLINE Vector<float> read(uint32_t /*repeated*/, int64_t at, int64_t count) const {
+    return kIsAlwaysNumber || elements == nullptr ? number : load_first(elements + at, count);
+  }
+
+  static HWY_INLINE bool accepts(const eg_value& value) {
+    return kIsAlwaysNumber || value.tag != EG_VALUE_TENSOR ||
+           HWY_LIKELY(value.as.tensor->dtype == EG_FLOAT32 && is_contiguous(*value.as.tensor));
+  }
+
+  static HWY_INLINE FloatArgument of(const eg_value& value) {
+    if (!kIsAlwaysNumber && HWY_LIKELY(value.tag == EG_VALUE_TENSOR)) {
+      const float* elements = elements_of<float>(*value.as.tensor);
+      if (elements == nullptr) __builtin_unreachable();
+      return {elements, zeros<float>()};
+    }
+    return {nullptr, splat(number_as<float>(value))};
+  }
+};
+
+// For cheap formulas on small float32 tensors, filling in a Block and calling its loop would be half of the time.
+template <class Formula, size_t... k>
+eg_status run_small_floats(eg_context* context, const eg_value* values, int32_t count) {
+  const eg_tensor& result = *values[Formula::kArity].as.tensor;
+  const int64_t length = result.numel;
+  if (HWY_UNLIKELY(length >= 2 * Formula::kGrain || !FloatArgument<false>::accepts(values[Formula::kArity]) ||
+                   !(FloatArgument<(Formula::kNumbers >> k & 1) != 0>::accepts(values[k]) && ...))) {
+    return run_floats(context, values, count);
+  }
+  LoopState state{EG_FLOAT32, false};
+  const int64_t body = body_of<float>(length);
+  run_row<Formula, float>(state, 0, body, length - body, reinterpret_cast<char*>(elements_of<float>(result)),
+                          FloatArgument<(Formula::kNumbers >> k & 1) != 0>::of(values[k])...);
+  return EG_OK;
+}
+
+template <class Formula, size_t... k>
+constexpr eg_kernel_fn small_floats_if_useful(std::index_sequence<k...> /*inputs*/) {
+  if constexpr ((Formula::kDtypes & EG_DTYPES_FLOAT) != 0 && Formula::kMasks == 0 && Formula::kGrain == kLightGrain &&
+                kLanes<float> > 1) {
+    return run_small_floats<Formula, k...>;
+  } else {
+    return nullptr;
+  }
+}
 
 template <class Formula, class T, uint32_t kCategory, size_t... k>
 constexpr Loop loop_if_needed(std::index_sequence<k...> /*inputs*/) {
@@ -168,7 +167,8 @@ constexpr ElementwiseOp describe(const char* name, const char* signature) {
           loop_if_needed<Formula, int32_t, EG_DTYPES_INT>(kInputs),
           loop_if_needed<Formula, int64_t, EG_DTYPES_INT>(kInputs),
           loop_if_needed<Formula, float, EG_DTYPES_FLOAT>(kInputs),
-          loop_if_needed<Formula, double, EG_DTYPES_FLOAT>(kInputs)};
+          loop_if_needed<Formula, double, EG_DTYPES_FLOAT>(kInputs),
+          small_floats_if_useful<Formula>(kInputs)};
 }
 
 }  // namespace eagerly::cpu::HWY_NAMESPACE

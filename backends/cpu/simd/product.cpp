@@ -37,23 +37,30 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const Panel<T>& pane
   constexpr int kLast = kVectors - 1;
   const int64_t tail = panel.columns - kLast * kLanes<T>;
   const int64_t left_step = product.left.column_stride;
-  const int64_t right_step = panel.stride;
-  for (int64_t row = 0; row < product.rows; row += kTileRows) {
+  const int64_t left_stride = product.left.row_stride;
+  const int64_t result_stride = product.result_stride;
+  const T* next_left = product.left.data + panel.first_step * left_step;
+  T* next_result = product.result + panel.first_column;
+  for (int64_t rows_left = product.rows; rows_left > 0; rows_left -= kTileRows) {
     const T* left[kTileRows];
     T* result[kTileRows];
     Vector<T> totals[kTileRows][kVectors];
 #pragma GCC unroll 4
     for (int r = 0; r < kTileRows; ++r) {
+      left[r] = next_left;
+      result[r] = next_result;
       // Past the end, the last row is computed again.
-      const int64_t actual = std::min(row + r, product.rows - 1);
-      left[r] = product.left.data + actual * product.left.row_stride + panel.first_step * left_step;
-      result[r] = product.result + actual * product.result_stride + panel.first_column;
+      if (r + 1 < rows_left) {
+        next_left += left_stride;
+        next_result += result_stride;
+      }
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) totals[r][v] = zeros<T>();
     }
 
     const T* right = panel.data;
-    for (int64_t step = 0, at = 0; step < panel.steps; ++step, at += left_step, right += right_step) {
+    const int64_t right_step = panel.stride;
+    for (int64_t steps = panel.steps, at = 0; steps > 0; --steps, at += left_step, right += right_step) {
       Vector<T> factors[kVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {

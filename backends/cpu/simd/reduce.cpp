@@ -104,6 +104,18 @@ int64_t search_row(const T* in, int64_t length) {
 }
 
 template <class Op, class T>
+int64_t search_strided_row(const T* in, int64_t stride, int64_t length) {
+  int64_t position = 0;
+  T best = *in;
+  for (int64_t i = 1; i < length; ++i) {
+    const bool wins = Op::beats(in[i * stride], best);
+    best = wins ? in[i * stride] : best;
+    position = wins ? i : position;
+  }
+  return position;
+}
+
+template <class Op, class T>
 void search_columns(const T* HWY_RESTRICT row, int64_t columns, int64_t position, T* HWY_RESTRICT best,
                     int64_t* HWY_RESTRICT positions) {
   for (int64_t column = 0; column < columns; ++column) {
@@ -117,7 +129,7 @@ template <class Op, class T>
 constexpr Fold<T> kFold{fold_rows<Op, T>, fold_columns<Op, T>, 256 * kLanes<T>};
 
 template <class Op, class T>
-constexpr Search<T> kSearch{search_row<Op, T>, search_columns<Op, T>, Op::beats};
+constexpr Search<T> kSearch{search_row<Op, T>, search_strided_row<Op, T>, search_columns<Op, T>, Op::beats};
 
 template <class T>
 constexpr ReduceLoops<T> kLoops{kFold<Sum<T>, T>, kFold<Extremum<T, true>, T>, kFold<Extremum<T, false>, T>,

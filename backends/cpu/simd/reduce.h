@@ -21,6 +21,7 @@ struct Fold {
 template <class T>
 struct Search {
   int64_t (*in_row)(const T* in, int64_t length);
+  int64_t (*in_strided_row)(const T* in, int64_t stride, int64_t length);
   // Where `row` beats `best`, updates `best` and sets `positions` to `position`.
   void (*update_columns)(const T* row, int64_t columns, int64_t position, T* best, int64_t* positions);
   bool (*beats)(T candidate, T best);

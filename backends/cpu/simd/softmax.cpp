@@ -1,8 +1,8 @@
 #include "backends/cpu/simd/softmax.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/softmax.cpp"
@@ -60,25 +60,21 @@ HWY_INLINE Vector<T> sum_terms(int64_t count, Term term) {
 // One row that fits a vector.
 template <class T>
 struct ShortRow {
-  static constexpr bool kFitsRegister = true;
   Part<T> whole;
 
   template <class Visit>
   HWY_INLINE void each(Visit visit) const {
     visit(whole);
   }
-  HWY_INLINE Vector<T> max(const T* data) const { return hn::MaxOfLanes(Tag<T>(), whole.read(data)); }
   template <class Term>
   HWY_INLINE Vector<T> sum(Term term) const {
     return hn::SumOfLanes(Tag<T>(), whole.present(term(whole)));
   }
-  static HWY_INLINE Vector<T> log(Vector<T> total) { return splat(std::log(hn::GetLane(total))); }
 };
 
 // One longer row. Its last piece has from 1 to kLanes elements.
 template <class T>
 struct LongRow {
-  static constexpr bool kFitsRegister = false;
   Part<T> last;
 
   static HWY_INLINE LongRow of(int64_t length) {
@@ -107,13 +103,12 @@ struct LongRow {
                                         [&](int64_t i) EAGERLY_INLINE_LAMBDA { return term(Whole<T>{i * kLanes<T>}); });
     return hn::SumOfLanes(Tag<T>(), hn::Add(body, last.present(term(last))));
   }
-  static HWY_INLINE Vector<T> log(Vector<T> total) { return ShortRow<T>::log(total); }
+  static HWY_INLINE Vector<T> log(Vector<T> total) { return splat(std::log(hn::GetLane(total))); }
 };
 
 // A column in each lane.
 template <class T>
 struct Columns {
-  static constexpr bool kFitsRegister = false;
   SliceRange range;
 
   [[nodiscard]] HWY_INLINE Part<T> row(int64_t i) const { return {i * range.stride, range.count}; }
@@ -134,30 +129,50 @@ struct Columns {
 };
 
 template <class Slice, class T>
-HWY_INLINE void scaled_softmax(const Slice& slice, const T* input, T scale, T* result) {
-  const Vector<T> largest = slice.max(input);
-  Vector<T> powers = zeros<T>();
-  const Vector<T> total = slice.sum([&](auto piece) EAGERLY_INLINE_LAMBDA {
-    powers = leaf::exp(hn::Sub(piece.read(input), largest));
-    if constexpr (!Slice::kFitsRegister) piece.write(powers, result);
-    return powers;
-  });
-  const Vector<T> factor = hn::Div(splat(scale), total);
-  slice.each([&](auto piece) EAGERLY_INLINE_LAMBDA {
-    piece.write(hn::Mul(Slice::kFitsRegister ? powers : piece.read(result), factor), result);
-  });
-}
-
-template <class Slice, class T>
 HWY_INLINE Vector<T> log_sum_exp(const Slice& slice, const T* input, Vector<T> largest) {
   return Slice::log(
       slice.sum([&](auto piece) EAGERLY_INLINE_LAMBDA { return leaf::exp(hn::Sub(piece.read(input), largest)); }));
 }
 
+// One row's steps form a long chain, so each step is taken for a group of rows before the next. The group also shares
+// one logarithm.
+template <bool kIsLog, class T>
+void normalise_short_rows(const T* input, T* result, int64_t rows, int64_t length) {
+  constexpr int64_t kGroup = 16;
+  const Part<T> row{0, length};
+  Vector<T> values[kGroup];  // NOLINT(*-avoid-c-arrays)
+  std::array<T, kGroup> totals;
+  for (; rows > 0; rows -= kGroup, input += kGroup * length, result += kGroup * length) {
+    const int64_t count = std::min(kGroup, rows);
+    totals.fill(1);
+    for (int64_t i = 0; i < count; ++i) {
+      const Vector<T> logits = row.read(input + i * length);
+      values[i] = hn::Sub(logits, hn::MaxOfLanes(Tag<T>(), logits));
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      const Vector<T> powers = leaf::exp(values[i]);
+      if (!kIsLog) values[i] = powers;
+      totals[i] = sum_of_lanes(row.present(powers));
+    }
+    for (int64_t i = 0; kIsLog && i < count; i += kLanes<T>) store(leaf::log(load(&totals[i])), &totals[i]);
+    for (int64_t i = 0; i < count; ++i) {
+      row.write(kIsLog ? hn::Sub(values[i], splat(totals[i])) : hn::Div(values[i], splat(totals[i])),
+                result + i * length);
+    }
+  }
+}
+
 struct Softmax {
   template <class Slice, class T>
   static HWY_INLINE void run(const Slice& slice, const T* input, const T* /*unused*/, T* result) {
-    scaled_softmax(slice, input, T{1}, result);
+    const Vector<T> largest = slice.max(input);
+    const Vector<T> total = slice.sum([&](auto piece) EAGERLY_INLINE_LAMBDA {
+      const Vector<T> powers = leaf::exp(hn::Sub(piece.read(input), largest));
+      piece.write(powers, result);
+      return powers;
+    });
+    const Vector<T> factor = hn::Div(splat(T{1}), total);
+    slice.each([&](auto piece) EAGERLY_INLINE_LAMBDA { piece.write(hn::Mul(piece.read(result), factor), result); });
   }
 };
 
@@ -201,8 +216,12 @@ void run_slices(const T* first, const T* second, T* result, const SliceRange& ra
       Op::run(Columns<T>{{std::min(kLanes<T>, count - at), length, stride}}, first + at, second + at, result + at);
     }
   } else if (length <= kLanes<T>) {
-    for (int64_t at = 0; at < count * length; at += length) {
-      Op::run(ShortRow<T>{{0, length}}, first + at, second + at, result + at);
+    if constexpr (std::is_same_v<Op, Softmax> || std::is_same_v<Op, LogSoftmax>) {
+      normalise_short_rows<std::is_same_v<Op, LogSoftmax>>(first, result, count, length);
+    } else {
+      for (int64_t at = 0; at < count * length; at += length) {
+        Op::run(ShortRow<T>{{0, length}}, first + at, second + at, result + at);
+      }
     }
   } else {
     for (int64_t at = 0; at < count * length; at += length) {
@@ -219,22 +238,8 @@ T surprisal(const T* row, int64_t length, int64_t target) {
 }
 
 template <class T>
-void surprisal_backward(const T* row, int64_t length, int64_t target, T scale, T* result) {
-  if (length <= kLanes<T>) {
-    scaled_softmax(ShortRow<T>{{0, length}}, row, scale, result);
-  } else {
-    scaled_softmax(LongRow<T>::of(length), row, scale, result);
-  }
-  result[target] -= scale;
-}
-
-template <class T>
-constexpr SoftmaxLoops<T> kLoops{run_slices<Softmax, T>,
-                                 run_slices<LogSoftmax, T>,
-                                 run_slices<SoftmaxBackward, T>,
-                                 run_slices<LogSoftmaxBackward, T>,
-                                 surprisal<T>,
-                                 surprisal_backward<T>};
+constexpr SoftmaxLoops<T> kLoops{run_slices<Softmax, T>, run_slices<LogSoftmax, T>, run_slices<SoftmaxBackward, T>,
+                                 run_slices<LogSoftmaxBackward, T>, surprisal<T>};
 
 constexpr AllSoftmaxLoops kAllLoops{kLoops<float>, kLoops<double>};
 

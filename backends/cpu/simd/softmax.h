@@ -27,8 +27,6 @@ struct SoftmaxLoops {
   SliceLoop<T> log_softmax_backward;
   // -log_softmax(row)[target]
   T (*surprisal)(const T* row, int64_t length, int64_t target);
-  // scale * (softmax(row) - one_hot(target))
-  void (*surprisal_backward)(const T* row, int64_t length, int64_t target, T scale, T* result);
 };
 
 struct AllSoftmaxLoops {

@@ -1,5 +1,4 @@
-// The transcendental leaves: SLEEF's for vectors, and the C library's where a vector has one lane. Highway's own give
-// wrong results out of range.
+// The transcendental leaves. All are within 4 ULP, and treat special and out-of-range input as the C library does.
 #if defined(EAGERLY_CPU_TRANSCENDENTAL_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef EAGERLY_CPU_TRANSCENDENTAL_INL_H
 #undef EAGERLY_CPU_TRANSCENDENTAL_INL_H
@@ -7,65 +6,13 @@
 #define EAGERLY_CPU_TRANSCENDENTAL_INL_H
 #endif
 
-#include <cmath>
 #include <limits>
 
+#include "backends/cpu/simd/library-inl.h"
 #include "backends/cpu/simd/vector-inl.h"
-
-#undef EAGERLY_SLEEF_NAME
-#if HWY_TARGET == HWY_AVX3
-#define EAGERLY_SLEEF_NAME(name, type, bound) EAGERLY_SLEEF_##type(name, 16, 8, bound##avx512f)
-#elif HWY_TARGET == HWY_AVX2
-#define EAGERLY_SLEEF_NAME(name, type, bound) EAGERLY_SLEEF_##type(name, 8, 4, bound##avx2)
-#elif HWY_ARCH_ARM_A64
-#define EAGERLY_SLEEF_NAME(name, type, bound) EAGERLY_SLEEF_##type(name, 4, 2, bound##advsimd)
-#endif
-#define EAGERLY_SLEEF_float(name, floats, doubles, suffix) Sleef_##name##f##floats##_##suffix
-#define EAGERLY_SLEEF_double(name, floats, doubles, suffix) Sleef_##name##d##doubles##_##suffix
-
-// Each defines `library::name` for vectors of `type`. `bound` is SLEEF's error bound in tenths of an ULP. The functions
-// are declared here because sleef.h hides those of any target that the whole file is not compiled for.
-#undef EAGERLY_UNARY_FUNCTION
-#undef EAGERLY_BINARY_FUNCTION
-#ifdef EAGERLY_SLEEF_NAME
-#define EAGERLY_UNARY_FUNCTION(name, type, bound)                                         \
-  extern "C" [[gnu::const]] Raw<type> EAGERLY_SLEEF_NAME(name, type, bound)(Raw<type> x); \
-  HWY_INLINE Vector<type> name(Vector<type> x) { return Vector<type>{EAGERLY_SLEEF_NAME(name, type, bound)(x.raw)}; }
-#define EAGERLY_BINARY_FUNCTION(name, type, bound)                                                     \
-  extern "C" [[gnu::const]] Raw<type> EAGERLY_SLEEF_NAME(name, type, bound)(Raw<type> x, Raw<type> y); \
-  HWY_INLINE Vector<type> name(Vector<type> x, Vector<type> y) {                                       \
-    return Vector<type>{EAGERLY_SLEEF_NAME(name, type, bound)(x.raw, y.raw)};                          \
-  }
-#else
-#define EAGERLY_UNARY_FUNCTION(name, type, bound)                                 \
-  HWY_INLINE Vector<type> name(Vector<type> x) {                                  \
-    return map_lanes(x, x, [](type a, type /*unused*/) { return std::name(a); }); \
-  }
-#define EAGERLY_BINARY_FUNCTION(name, type, bound)                          \
-  HWY_INLINE Vector<type> name(Vector<type> x, Vector<type> y) {            \
-    return map_lanes(x, y, [](type a, type b) { return std::name(a, b); }); \
-  }
-#endif
-#define EAGERLY_FOR_FLOATS(define, name, bound) define(name, float, bound) define(name, double, bound)
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
-namespace library {
-
-template <class T>
-using Raw = decltype(Vector<T>::raw);
-
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, cos, u35)
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, erf, u10)
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, exp, u10)
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, expm1, u10)
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, log, u35)
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, log1p, u10)
-EAGERLY_FOR_FLOATS(EAGERLY_BINARY_FUNCTION, pow, u10)
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, sin, u35)
-EAGERLY_FOR_FLOATS(EAGERLY_UNARY_FUNCTION, tanh, u35)
-
-}  // namespace library
 
 // (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2, by its Taylor series, whose next term is under a tenth of an ULP of exp.
 template <class V, int kTerm = 2, int64_t kFactorial = 2>
@@ -76,6 +23,21 @@ HWY_INLINE V exp_series(V r) {
     return coefficient;
   } else {
     return hn::MulAdd(exp_series<V, kTerm + 1, kFactorial*(kTerm + 1)>(r), r, coefficient);
+  }
+}
+
+template <class V>
+HWY_INLINE V small_expm1(V r) {
+  return hn::MulAdd(hn::Mul(r, r), exp_series(r), r);
+}
+
+// The coefficients start with the constant one.
+template <class V, class... Higher>
+HWY_INLINE V polynomial(V x, Lane<V> coefficient, Higher... higher) {
+  if constexpr (sizeof...(Higher) == 0) {
+    return splat(coefficient);
+  } else {
+    return hn::MulAdd(polynomial(x, higher...), x, splat(coefficient));
   }
 }
 
@@ -119,13 +81,11 @@ HWY_INLINE V scale_by_power_of_two(V x, V power) {
 namespace leaf {
 
 using library::cos;
-using library::erf;
-using library::expm1;
 using library::log;
 using library::sin;
-using library::tanh;
 
-// Inline, since softmax and most activations spend their time here, and a call spills every vector register.
+// These four are inline where the target has fused multiply-add. Softmax and the activations spend their time here, and
+// a call spills every vector register.
 template <class V>
 HWY_INLINE V exp(V x) {
   using T = Lane<V>;
@@ -140,6 +100,62 @@ HWY_INLINE V exp(V x) {
     const V one = splat(T{1});
     const V near_one = hn::MulAdd(hn::MulAdd(exp_series(r), r, one), r, one);
     return hn::IfThenZeroElse(underflows, scale_by_power_of_two(near_one, power));
+  }
+}
+
+template <class V>
+HWY_INLINE V expm1(V x) {
+  using T = Lane<V>;
+  if constexpr (HWY_NATIVE_FMA == 0) {
+    return library::expm1(x);
+  } else {
+    // Below the lower bound the result rounds to -1.
+    const V lowest = splat(T{-64});
+    const V overflows = splat(T{sizeof(T) == 4 ? 89 : 710});
+    const V bounded = hn::IfThenElse(hn::Lt(x, lowest), lowest, hn::IfThenElse(hn::Gt(x, overflows), overflows, x));
+    const auto [power, r] = split_exp_argument(bounded);
+    // Working at half the scale keeps the largest power of two finite.
+    const V half_scale = scale_by_power_of_two(splat(T{0.5}), power);
+    const V rest = small_expm1(r);
+    const V half = hn::MulAdd(half_scale, rest, hn::Sub(half_scale, splat(T{0.5})));
+    return hn::CopySign(hn::IfThenElse(hn::Eq(power, zeros<T>()), rest, hn::Add(half, half)), x);
+  }
+}
+
+template <class V>
+HWY_INLINE V tanh(V x) {
+  using T = Lane<V>;
+  if constexpr (HWY_NATIVE_FMA == 0) {
+    return library::tanh(x);
+  } else {
+    const V saturates = splat(T{20});
+    const V magnitude = hn::IfThenElse(hn::Gt(hn::Abs(x), saturates), saturates, hn::Abs(x));
+    const auto [power, r] = split_exp_argument(hn::Add(magnitude, magnitude));
+    const V one = splat(T{1});
+    const V scale = scale_by_power_of_two(one, power);
+    const V rest = small_expm1(r);
+    const V ratio = hn::Div(hn::MulAdd(scale, rest, hn::Sub(scale, one)), hn::MulAdd(scale, rest, hn::Add(scale, one)));
+    return hn::CopySign(ratio, x);
+  }
+}
+
+template <class V>
+HWY_INLINE V erf(V x) {
+  if constexpr (HWY_NATIVE_FMA == 0 || sizeof(Lane<V>) == 8) {
+    return library::erf(x);
+  } else {
+    // Least-squares fits at Chebyshev nodes: erf(x) / x - 1 in x^2 up to 1, and log(erfc(x)) in x - 1 from there to 4,
+    // weighted by erfc(x). Each is within 2e-9.
+    const V one = splat(1.0F);
+    const V saturates = splat(4.0F);
+    const V a = hn::IfThenElse(hn::Gt(hn::Abs(x), saturates), saturates, hn::Abs(x));
+    const V excess = polynomial(hn::Mul(a, a), 0.128379166F, -0.37612626F, 0.112835974F, -0.0268543288F, 0.00518931216F,
+                                -0.000801885501F, 7.88249745e-05F);
+    const V log_complement = polynomial(hn::Sub(a, one), -1.84960556F, -2.63896751F, -0.843106985F, -0.0415639877F,
+                                        0.0100475103F, -0.00201306492F, 0.000290075433F, -2.17903216e-05F);
+    const auto [power, r] = split_exp_argument(log_complement);
+    const V complement = scale_by_power_of_two(hn::Add(small_expm1(r), one), power);
+    return hn::CopySign(hn::IfThenElse(hn::Lt(a, one), hn::MulAdd(a, excess, a), hn::Sub(one, complement)), x);
   }
 }
 

@@ -64,7 +64,7 @@ HWY_INLINE void store(Vector<T> values, T* to) {
   hn::StoreU(values, Tag<T>(), to);
 }
 
-// `count` is from 1 to kLanes, in this and the functions below.
+// `count` is at most kLanes, in this and the functions below.
 template <class T>
 HWY_INLINE Mask<T> first_lanes(int64_t count) {
 #if HWY_TARGET == HWY_AVX3
@@ -95,10 +95,19 @@ HWY_INLINE Vector<T> load_first(const T* from, int64_t count) {
   }
 }
 
-// The other lanes repeat the first, so they can neither divide by zero nor send a function down its slow path.
+template <class T>
+HWY_INLINE Vector<T> load_or(Vector<T> others, const T* from, int64_t count) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (std::is_same_v<T, float>) return {_mm512_mask_loadu_ps(others.raw, first_lanes<T>(count).raw, from)};
+  if constexpr (std::is_same_v<T, double>) return {_mm512_mask_loadu_pd(others.raw, first_lanes<T>(count).raw, from)};
+#endif
+  return hn::IfThenElse(first_lanes<T>(count), load_first(from, count), others);
+}
+
+// The other lanes repeat the first.
 template <class T>
 HWY_INLINE Vector<T> load_padded(const T* from, int64_t count) {
-  return hn::IfThenElse(first_lanes<T>(count), load_first(from, count), splat(*from));
+  return load_or(splat(*from), from, count);
 }
 
 template <class T>
