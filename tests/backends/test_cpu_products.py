@@ -1,0 +1,89 @@
+"""Matrix products on the CPU. The factors are small integers, so every order of summation gives the exact result."""
+
+import itertools
+
+import numpy as np
+import pytest
+from layouts import assert_identical, layouts, small_integers
+
+import eagerly
+from eagerly import from_numpy
+from eagerly.nn import functional
+
+
+def exact_product(a, b):
+    return a.astype(np.float64) @ b.astype(np.float64)
+
+
+def check_matrices(rows, depth, columns, dtype):
+    a, b = small_integers((rows, depth), dtype), small_integers((depth, columns), dtype, 1)
+    bias = small_integers(columns, dtype, 2)
+    expected = exact_product(a, b)
+    for x, y in itertools.product(layouts(a), layouts(b)):
+        np.testing.assert_array_equal((x @ y).numpy(), expected.astype(dtype), strict=True)
+        with_bias = functional.linear(x, y.t(), from_numpy(bias))
+        np.testing.assert_array_equal(with_bias.numpy(), (expected + bias).astype(dtype), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+def test_every_edge_of_a_tile(dtype):
+    for columns in range(1, 68):
+        check_matrices(1 + columns % 9, 1 + columns % 13, columns, dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int32])
+@pytest.mark.parametrize(
+    "sizes", [(1, 5003, 1), (1, 300, 1001), (1001, 300, 1), (3, 129, 70), (70, 257, 67), (7, 300, 600), (2, 0, 3)]
+)
+def test_thin_deep_and_threaded_products(sizes, dtype):
+    check_matrices(*sizes, dtype)
+
+
+@pytest.mark.parametrize(("sizes", "dtype"), [((170, 161, 163), np.float32), ((330, 321, 323), np.float64)])
+def test_products_for_the_libraries(sizes, dtype):
+    check_matrices(*sizes, dtype)
+
+
+def test_a_large_broadcast_factor():
+    row, b = small_integers((1, 200), np.float32), small_integers((200, 200), np.float32)
+    np.testing.assert_array_equal((from_numpy(row).expand(200, 200) @ from_numpy(b)).numpy(), (row @ b).repeat(200, 0))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((2, 3, 4, 5), (5, 6)),
+        ((2, 3, 1, 5), (5,)),
+        ((5,), (2, 3, 5, 6)),
+        ((4, 5), (2, 1, 5, 6)),
+        ((2, 1, 4, 5), (3, 5, 6)),
+        ((3, 4, 5), (2, 1, 5, 6)),
+        ((2, 3, 1, 5), (2, 1, 5, 6)),
+        ((41, 20, 21), (41, 21, 22)),
+        ((2, 170, 161), (2, 161, 163)),
+    ],
+)
+def test_batches(left, right, dtype):
+    a, b = small_integers(left, dtype), small_integers(right, dtype, 1)
+    for x, y in itertools.product(layouts(a), layouts(b)):
+        np.testing.assert_array_equal((x @ y).numpy(), exact_product(a, b).astype(dtype), strict=True)
+
+
+def test_a_batch_that_repeats_one_matrix():
+    a, b = small_integers((4, 5), np.float32), small_integers((5, 6), np.float32, 1)
+    y = from_numpy(b).expand(3, 5, 6)
+    for x in (from_numpy(a), from_numpy(a).expand(3, 4, 5)):
+        np.testing.assert_array_equal((x @ y).numpy(), np.broadcast_to(a @ b, (3, 4, 6)), strict=True)
+
+
+def test_an_infinity_stays_in_its_own_row_and_column():
+    a, b = np.ones((5, 3), np.float32), np.ones((3, 5), np.float32)
+    a[4, 2] = b[2, 4] = np.inf
+    for x, y in itertools.product(layouts(a), layouts(b)):
+        assert_identical(x @ y, (a[:, :, None] * b).sum(1))
+
+
+def test_integer_products_wrap():
+    a = np.array([[2**62, 3], [-(2**63), 5]])
+    assert_identical(eagerly.mm(from_numpy(a), from_numpy(a)), a @ a)
