@@ -130,13 +130,13 @@ def _formula(op: Op, fusion: _Fusion) -> list[str]:
 def _family(family: str, members: Sequence[Op], ops: Mapping[str, Op]) -> str:
     lines = [
         _BANNER,
-        '#include "backends/cpu/elementwise.h"',
+        '#include "elementwise.h"',
         "",
         "#undef HWY_TARGET_INCLUDE",
         f'#define HWY_TARGET_INCLUDE "cpu/{family}.cpp"',
         "#include <hwy/foreach_target.h>",
         "",
-        '#include "backends/cpu/simd/loop-inl.h"',
+        '#include "simd/loop-inl.h"',
         "",
         "HWY_BEFORE_NAMESPACE();",
         "namespace eagerly::cpu::HWY_NAMESPACE {",
@@ -169,7 +169,7 @@ def _family(family: str, members: Sequence[Op], ops: Mapping[str, Op]) -> str:
 def _index(families: Sequence[str]) -> str:
     lines = [
         _BANNER,
-        '#include "backends/cpu/registrar.h"',
+        '#include "registrar.h"',
         "",
         "namespace eagerly::cpu {",
         "",

@@ -39,7 +39,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp simd/*.cpp)
 file(GLOB formulas "${EAGERLY_GENERATED}/cpu/*.cpp")
 add_library(eagerly_cpu OBJECT ${formulas} ${sources})
 set_target_properties(eagerly_cpu PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(eagerly_cpu PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/../.." "${EAGERLY_GENERATED}")
+target_include_directories(eagerly_cpu PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${EAGERLY_GENERATED}")
 target_include_directories(eagerly_cpu SYSTEM PRIVATE
   "${EAGERLY_OPENBLAS_INCLUDE}" "${EAGERLY_HIGHWAY_INCLUDE}" "${EAGERLY_DNNL_INCLUDE}")
 target_link_libraries(eagerly_cpu PUBLIC
@@ -55,6 +55,10 @@ target_compile_options(eagerly_cpu PRIVATE
   -fno-trapping-math
   -fno-strict-aliasing # elements are moved as words of their size
   -fwrapv)             # integer arithmetic wraps
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # A second, narrower copy of each vectorised loop would only speed up its last few elements.
+  target_compile_options(eagerly_cpu PRIVATE --param=vect-epilogues-nomask=0)
+endif()
 # Loops that are vectorised by hand gain only size and build time from -O3.
 file(GLOB hand_vectorised simd/product.cpp simd/random.cpp simd/softmax.cpp)
 set_source_files_properties(${formulas} ${hand_vectorised} PROPERTIES COMPILE_OPTIONS -O2)

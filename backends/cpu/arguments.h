@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "backends/cpu/element.h"
 #include "eagerly/backend.h"
+#include "element.h"
 
 namespace eagerly::cpu {
 

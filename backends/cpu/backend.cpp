@@ -1,13 +1,13 @@
 // The device "cpu": its memory and its entry point.
-#include "backends/cpu/backend.h"
+#include "backend.h"
 
 #include <sys/mman.h>
 
 #include <cstdlib>
 #include <cstring>
 
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/transfer.h"
+#include "registrar.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {
@@ -24,7 +24,7 @@ void* allocate(void* /*data*/, int32_t /*index*/, size_t bytes) {
   return memory;
 }
 
-void release(void* /*data*/, int32_t /*index*/, void* memory) { std::free(memory); }  // NOLINT(*-no-malloc)
+void release(void* /*data*/, int32_t /*index*/, void* memory) { std::free(memory); }
 
 eg_status copy_bytes(void* /*data*/, int32_t /*index*/, int32_t direction, void* memory, size_t offset, void* host,
                      size_t bytes) {
@@ -50,7 +50,7 @@ void Registrar::add(const char* op, const char* signature, uint32_t dtypes, eg_k
 }  // namespace eagerly::cpu
 
 extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
-  using namespace eagerly::cpu;  // NOLINT(google-build-using-namespace)
+  using namespace eagerly::cpu;
   const std::optional<Target> target = choose_target();
   if (!target) return host->fail(nullptr, EG_ERROR, "EAGERLY_CPU_TARGET must be avx512, avx2 or baseline");
 

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "parallel.h"
+#include "registrar.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {

@@ -6,11 +6,11 @@
 #include <numeric>
 #include <string_view>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/simd/softmax.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "parallel.h"
+#include "registrar.h"
+#include "simd/softmax.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {

@@ -92,7 +92,8 @@ template <class To, class From>
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     using Wide = std::conditional_t<sizeof(To) == 8, int64_t, int32_t>;
     constexpr auto kLowest = static_cast<From>(std::numeric_limits<Wide>::min());
-    return static_cast<To>(static_cast<Wide>((x > kLowest) & (x < -kLowest) ? x : kLowest));
+    const bool fits = (x > kLowest) & (x < -kLowest);
+    return static_cast<To>(static_cast<Wide>(fits ? x : kLowest));
   } else {
     return static_cast<To>(x);
   }

@@ -1,9 +1,9 @@
 // The short way from a call to its loop, for small tensors that need no conversion.
-#include "backends/cpu/elementwise.h"
+#include "elementwise.h"
 
 #include <string_view>
 
-#include "backends/cpu/arguments.h"
+#include "arguments.h"
 
 namespace eagerly::cpu {
 namespace {

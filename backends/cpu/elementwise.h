@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
-#include "backends/cpu/registrar.h"
 #include "eagerly/backend.h"
+#include "registrar.h"
 
 namespace eagerly::cpu {
 
@@ -16,10 +16,9 @@ struct Block {
   int64_t outer;
   eg_dtype dtype;     // the context's
   uint32_t repeated;  // bit k: input k has one element for each row
-  // NOLINTBEGIN(*-avoid-c-arrays): std::array's accessors, in a thousand loops, slow the build
+  // C arrays, because std::array's accessors, in a thousand loops, slow the build.
   char* data[EG_MAX_OPERANDS];
   int64_t row_strides[EG_MAX_OPERANDS];  // in bytes, and read only if there are several rows
-  // NOLINTEND(*-avoid-c-arrays)
 };
 
 // Returns whether it divided an integer by zero.

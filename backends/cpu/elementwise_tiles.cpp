@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/elementwise.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "elementwise.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "backends/cpu/gemm.h"
+#include "gemm.h"
 
 #include <cblas.h>
 #include <dnnl.h>

@@ -1,8 +1,8 @@
 // Large floating-point products, by oneDNN and OpenBLAS.
 #pragma once
 
-#include "backends/cpu/simd/product.h"
 #include "eagerly/backend.h"
+#include "simd/product.h"
 
 namespace eagerly::cpu {
 

@@ -5,10 +5,10 @@
 #include <cstdio>
 #include <limits>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "parallel.h"
+#include "registrar.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {
@@ -92,7 +92,7 @@ eg_status walk_index(eg_context* context, const eg_tensor& selected, int64_t dim
 template <class Word>
 eg_status gather_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
   return walk_index(context, *values[0].as.tensor, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor,
-                    2 * kHeavyGrain, gather_tile<Word>);
+                    kHeavyGrain, gather_tile<Word>);
 }
 
 // Adds `Source` elements to totals of type `T`, on one thread, so that the order of the additions is always the same.

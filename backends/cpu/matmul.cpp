@@ -3,24 +3,26 @@
 #include <array>
 #include <limits>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/gemm.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/simd/product.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "gemm.h"
+#include "parallel.h"
+#include "registrar.h"
+#include "simd/product.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {
 
 // The fewest multiplications that are worth a thread.
-constexpr int64_t kProductGrain = 1 << 17;
+constexpr int64_t kProductGrain = 1 << 18;
 // The smallest product that is worth a library, in multiplications and in its result's shorter side. Below these, the
 // library's packing costs more than it saves, and OpenBLAS packs more eagerly than oneDNN.
 template <class T>
 constexpr int64_t kLibraryWork = std::is_same_v<T, float> ? 1 << 22 : 1 << 25;
 template <class T>
 constexpr int64_t kLibrarySide = std::is_same_v<T, float> ? 8 : 128;
+// Products smaller than this are not even worth rearranging.
+constexpr int64_t kTinyWork = 1 << 13;
 // Products smaller than this are spread over threads whole, if there is a batch of them.
 constexpr int64_t kBatchedWork = 1 << 22;
 
@@ -56,13 +58,13 @@ template <class T>
                product.result,
                product.rows};
   }
-  constexpr int64_t kShare = 64;
   const bool splits_rows = product.rows >= product.columns;
+  const int64_t share = splits_rows ? 16 : 64;
   const int64_t length = splits_rows ? product.rows : product.columns;
-  parallel_for(context, divide_up(length, kShare), work_of(product), kProductGrain, [&](int64_t first, int64_t last) {
+  parallel_for(context, divide_up(length, share), work_of(product), kProductGrain, [&](int64_t first, int64_t last) {
     Product<T> part = product;
-    const int64_t start = first * kShare;
-    (splits_rows ? part.rows : part.columns) = std::min(length, last * kShare) - start;
+    const int64_t start = first * share;
+    (splits_rows ? part.rows : part.columns) = std::min(length, last * share) - start;
     if (splits_rows) {
       part.left.data += start * part.left.row_stride;
       part.result += start * part.result_stride;
@@ -78,7 +80,7 @@ template <class T>
 template <class T>
 void multiply(const eg_context& context, const Product<T>& product) {
   const ProductLoop<T> loop = *static_cast<const ProductLoop<T>*>(context.kernel_data);
-  if (work_of(product) < kProductGrain / 16) return loop(product);
+  if (work_of(product) < kTinyWork) return loop(product);
   multiply_large(context, loop, product);
 }
 
@@ -86,7 +88,7 @@ void multiply(const eg_context& context, const Product<T>& product) {
 template <class T>
 class Factor {
  public:
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the strides are filled only for a copy
+  // The strides are filled only for a copy.
   Factor(eg_context* context, const eg_tensor& tensor)
       : data_(elements_of<T>(tensor)), rank_(tensor.rank), sizes_(tensor.sizes), strides_(tensor.strides) {
     if (tensor.dtype != dtype_of<T>() || (tensor.numel > 1024 && is_scattered())) copy(context, tensor);

@@ -1,4 +1,4 @@
-#include "backends/cpu/parallel.h"
+#include "parallel.h"
 
 #include <omp.h>
 

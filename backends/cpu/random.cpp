@@ -1,13 +1,13 @@
 // _philox, _uniform and _normal. An element depends only on its position, so any split among threads gives one stream.
-#include "backends/cpu/simd/random.h"
+#include "simd/random.h"
 
 #include <algorithm>
 #include <array>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "parallel.h"
+#include "registrar.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {

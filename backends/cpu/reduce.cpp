@@ -1,17 +1,17 @@
 // sum, mean, amax and amin. Long reductions are halved until the parts are short, so the error of a sum grows with the
 // logarithm of its length, along any axis.
-#include "backends/cpu/simd/reduce.h"
+#include "simd/reduce.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <limits>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/reduction_plan.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "parallel.h"
+#include "reduction_plan.h"
+#include "registrar.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {
@@ -79,7 +79,7 @@ class Folder {
   [[gnu::noinline]] void fold_staged(const char* input, int64_t strip_stride, int64_t width, int64_t length,
                                      T* out) const {
     alignas(64) std::array<T, kStageElements> stage;
-    char* data = const_cast<char*>(input);  // NOLINT(cppcoreguidelines-pro-type-const-cast): only read
+    char* data = const_cast<char*>(input);  // only read
     const int64_t along = plan_.reduced(last_).input_stride * size_;
     const int64_t across = strip_stride * size_;
     if (plan_.reduces_rows()) {

@@ -1,8 +1,8 @@
-#include "backends/cpu/reduction_plan.h"
+#include "reduction_plan.h"
 
 #include <algorithm>
 
-#include "backends/cpu/arguments.h"
+#include "arguments.h"
 
 namespace eagerly::cpu {
 namespace {
@@ -12,7 +12,7 @@ constexpr int64_t kRowTaskElements = 4096;
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arrays are filled as far as they are used
+// The arrays are filled as far as they are used.
 ReductionPlan::ReductionPlan(const eg_tensor& input, uint64_t dims, int64_t max_width) {
   int64_t result_stride = 1;
   for (int32_t dim = input.rank - 1; dim >= 0; --dim) {

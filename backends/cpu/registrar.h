@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "backends/cpu/target.h"
 #include "eagerly/backend.h"
+#include "target.h"
 
 namespace eagerly::cpu {
 

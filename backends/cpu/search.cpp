@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/reduction_plan.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/simd/reduce.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "parallel.h"
+#include "reduction_plan.h"
+#include "registrar.h"
+#include "simd/reduce.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {

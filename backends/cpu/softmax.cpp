@@ -1,12 +1,12 @@
 // softmax, log_softmax and their gradients.
-#include "backends/cpu/simd/softmax.h"
+#include "simd/softmax.h"
 
 #include <algorithm>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/registrar.h"
-#include "backends/cpu/transfer.h"
+#include "arguments.h"
+#include "parallel.h"
+#include "registrar.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 namespace {

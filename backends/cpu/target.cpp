@@ -1,4 +1,4 @@
-#include "backends/cpu/target.h"
+#include "target.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -26,7 +26,7 @@ Target best_target() {
 }  // namespace
 
 std::optional<Target> choose_target() {
-  const char* variable = std::getenv("EAGERLY_CPU_TARGET");  // NOLINT(concurrency-mt-unsafe): read once, at start-up
+  const char* variable = std::getenv("EAGERLY_CPU_TARGET");  // read once, at start-up
   const std::string_view name = variable == nullptr ? "" : variable;
   if (name.empty() || name == "avx512") return best_target();
   if (name == "avx2") return std::min(Target::kAvx2, best_target());

@@ -1,18 +1,18 @@
-#include "backends/cpu/transfer.h"
+#include "transfer.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/simd/convert.h"
+#include "parallel.h"
+#include "simd/convert.h"
 
 namespace eagerly::cpu {
 namespace {
 
 constexpr int64_t kStageElements = 1024;
 
-const Converters* converters = nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): set once
+const Converters* converters = nullptr;  // set once
 
 bool is_packed(const Plane& plane, int64_t inner, int64_t outer) {
   const int64_t size = eg_dtype_size(plane.dtype);

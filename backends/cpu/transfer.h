@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/target.h"
+#include "arguments.h"
 #include "eagerly/backend.h"
+#include "target.h"
 
 namespace eagerly::cpu {
 

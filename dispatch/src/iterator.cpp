@@ -26,7 +26,6 @@ struct Axis {
 class Walk {
  public:
   // The arrays are filled only as far as they are used: clearing them would cost more than a small op.
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
   Walk(const eg_tensor* const* tensors, int32_t count, eg_tile_fn visit, void* closure)
       : count_(count), visit_(visit), closure_(closure) {
     for (int32_t k = 0; k < count; ++k) {

@@ -8,8 +8,8 @@
 
 #include <array>
 
-#include "backends/cpu/simd/leaves-inl.h"
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/leaves-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {

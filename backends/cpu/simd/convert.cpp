@@ -1,13 +1,13 @@
-#include "backends/cpu/simd/convert.h"
+#include "simd/convert.h"
 
 #include <cstring>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/convert.cpp"
+#define HWY_TARGET_INCLUDE "simd/convert.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
@@ -58,28 +58,26 @@ void copy_elements(void* to, const void* from, int64_t count) {
   std::memmove(to, from, count * kSize);
 }
 
+// The type that a pair is converted through, which changes no result. It is one of the two if they have their own loop.
+template <class To, class From>
+constexpr eg_dtype stopover() {
+  constexpr bool kFitsFloat = sizeof(From) < 4 || std::is_same_v<From, float>;
+  if (std::is_same_v<To, float> || std::is_same_v<From, float>) return EG_FLOAT32;
+  if (kIs16BitFloat<To> || kIs16BitFloat<From>) return kFitsFloat ? EG_FLOAT32 : EG_FLOAT64;
+  return sizeof(To) < 4 && (kFitsFloat || !std::is_same_v<To, Bool>) ? EG_INT32 : dtype_of<To>();
+}
+
 template <class To, class From>
 constexpr Converters::Convert converter() {
-  constexpr bool kNeedsDouble = sizeof(From) >= 4 && !std::is_same_v<From, float>;
+  using Middle = Element<stopover<To, From>()>;
   if constexpr (std::is_same_v<To, From>) {
     return copy_elements<sizeof(To)>;
-  } else if constexpr (std::is_same_v<To, float> || std::is_same_v<From, float>) {
-    return convert_elements<To, From>;
-  } else if constexpr (kIs16BitFloat<To> && kNeedsDouble) {
-    if constexpr (std::is_same_v<From, double>) {
-      return convert_elements<To, From>;
-    } else {
-      return convert_through<To, double, From>;
-    }
-  } else if constexpr (kIs16BitFloat<To> || kIs16BitFloat<From>) {
-    return convert_through<To, float, From>;
-  } else if constexpr (sizeof(To) < 4 && !std::is_same_v<From, int32_t> &&
-                       !(std::is_same_v<To, Bool> && kNeedsDouble)) {
-    return convert_through<To, int32_t, From>;
   } else if constexpr (std::is_same_v<From, Bool>) {
-    return convert_elements<To, uint8_t>;
-  } else {
+    return converter<To, uint8_t>();
+  } else if constexpr (std::is_same_v<Middle, To> || std::is_same_v<Middle, From>) {
     return convert_elements<To, From>;
+  } else {
+    return convert_through<To, Middle, From>;
   }
 }
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 
-#include "backends/cpu/element.h"
-#include "backends/cpu/target.h"
-#include "backends/cpu/transfer.h"
+#include "element.h"
+#include "target.h"
+#include "transfer.h"
 
 namespace eagerly::cpu {
 

@@ -9,8 +9,8 @@
 #include <cmath>
 #include <limits>
 
-#include "backends/cpu/simd/leaves-inl.h"
-#include "backends/cpu/simd/transcendental-inl.h"
+#include "simd/leaves-inl.h"
+#include "simd/transcendental-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {

@@ -10,8 +10,8 @@
 
 #include <cmath>
 
-#include "backends/cpu/element.h"
-#include "backends/cpu/simd/vector-inl.h"
+#include "element.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {

@@ -9,7 +9,7 @@
 
 #include <cmath>
 
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/vector-inl.h"
 
 #undef EAGERLY_SLEEF_NAME
 #if HWY_TARGET == HWY_AVX3

@@ -12,13 +12,13 @@
 
 #include <utility>
 
-#include "backends/cpu/arguments.h"
-#include "backends/cpu/elementwise.h"
-#include "backends/cpu/parallel.h"
-#include "backends/cpu/simd/access-inl.h"
-#include "backends/cpu/simd/division-inl.h"
-#include "backends/cpu/simd/leaves-inl.h"
-#include "backends/cpu/simd/transcendental-inl.h"
+#include "arguments.h"
+#include "elementwise.h"
+#include "parallel.h"
+#include "simd/access-inl.h"
+#include "simd/division-inl.h"
+#include "simd/leaves-inl.h"
+#include "simd/transcendental-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
@@ -82,7 +82,7 @@ bool run_rows(const Block& block) {
   const uint32_t repeated = block.repeated;
   const int64_t body = body_of<T>(block.inner);
   const int64_t tail = block.inner - body;
-  char* rows[] = {block.data[k]..., block.data[Formula::kArity]};  // NOLINT(*-avoid-c-arrays)
+  char* rows[] = {block.data[k]..., block.data[Formula::kArity]};
   for (int64_t rows_left = block.outer;;) {
     run_row<Formula, T>(state, repeated, body, tail, rows[Formula::kArity], InputRow<Formula, T, k>(rows[k])...);
     if (--rows_left == 0) return state.divided_by_zero;

@@ -1,19 +1,18 @@
-#include "backends/cpu/simd/product.h"
+#include "simd/product.h"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/product.cpp"
+#define HWY_TARGET_INCLUDE "simd/product.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
 namespace {
 
 // Vectors are kept in C arrays, which the compiler turns into registers once the loops over them are unrolled.
-// NOLINTBEGIN(*-avoid-c-arrays)
 
 // A tile of the result stays in registers, of which x86 has 16 before AVX-512.
 constexpr int kTileRows = 4;
@@ -137,8 +136,6 @@ T dot(const T* a, const T* b, int64_t length) {
   if (at < length) total = multiply_add(load_first(a + at, length - at), load_first(b + at, length - at), total);
   return sum_of_lanes(total);
 }
-
-// NOLINTEND(*-avoid-c-arrays)
 
 template <class T>
 HWY_NOINLINE void multiply_by_dots(const Product<T>& product) {

@@ -1,14 +1,14 @@
-#include "backends/cpu/simd/random.h"
+#include "simd/random.h"
 
 #include <array>
 #include <numbers>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/random.cpp"
+#define HWY_TARGET_INCLUDE "simd/random.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "backends/cpu/simd/transcendental-inl.h"
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/transcendental-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {

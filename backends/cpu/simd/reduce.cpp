@@ -1,12 +1,12 @@
-#include "backends/cpu/simd/reduce.h"
+#include "simd/reduce.h"
 
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/reduce.cpp"
+#define HWY_TARGET_INCLUDE "simd/reduce.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "backends/cpu/target.h"
+#include "target.h"
 
 namespace eagerly::cpu {
 

@@ -1,15 +1,15 @@
-#include "backends/cpu/simd/softmax.h"
+#include "simd/softmax.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/softmax.cpp"
+#define HWY_TARGET_INCLUDE "simd/softmax.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "backends/cpu/simd/transcendental-inl.h"
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/transcendental-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
@@ -140,7 +140,7 @@ template <bool kIsLog, class T>
 void normalise_short_rows(const T* input, T* result, int64_t rows, int64_t length) {
   constexpr int64_t kGroup = 16;
   const Part<T> row{0, length};
-  Vector<T> values[kGroup];  // NOLINT(*-avoid-c-arrays)
+  Vector<T> values[kGroup];
   std::array<T, kGroup> totals;
   for (; rows > 0; rows -= kGroup, input += kGroup * length, result += kGroup * length) {
     const int64_t count = std::min(kGroup, rows);

@@ -8,8 +8,8 @@
 
 #include <limits>
 
-#include "backends/cpu/simd/library-inl.h"
-#include "backends/cpu/simd/vector-inl.h"
+#include "simd/library-inl.h"
+#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
