@@ -41,7 +41,7 @@ def unbox(param: Param, value: str) -> str:
     accessor = _SPELLINGS[param.type][1]
     if _is_wrapped(param):
         return f"{value}.optional(&Value::{accessor})"
-    return f"{value}.tensor_or_undefined()" if param.type_name == "Tensor?" else f"{value}.{accessor}()"
+    return f"{value}.{accessor}()"
 
 
 def result_type(op: Op, element: str = "Tensor") -> str:

@@ -29,7 +29,7 @@ def _functions(op: Op) -> str:
     signatures = [(result, op.name, params, f"detail::call<{result}>(schema::{op.name}, {boxed})")]
     if "inplace" in op.variants:
         own = [f"const Tensor& {op.params[0].name}", *params[1:]]
-        signatures.append(("const Tensor&", f"{op.name}_", own, f"detail::call_inplace(schema::{op.name}, {boxed})"))
+        signatures.append(("Tensor", f"{op.name}_", own, f"detail::call_inplace(schema::{op.name}, {boxed})"))
     if "out" in op.variants:
         call = f"detail::call_out(schema::{op.name}, {boxed}, out)"
         signatures.append(("void", f"{op.name}_out", ["TensorList out", *params], call))

@@ -184,35 +184,15 @@
     other: where(input < other, 0, where(input == other, grad / 2, grad))
   numpy: np.minimum(input, other)
 
-- op: clamp_min
-  args: (Tensor input, Operand min)
-  doc: Raises elements below `min` to it.
-  formula: maximum(input, min)
-  dtypes: [int, float]
-  backward:
-    input: where(input >= min, grad, 0)
-    min: where(input < min, grad, 0)
-  numpy: np.maximum(input, min)
-
-- op: clamp_max
-  args: (Tensor input, Operand max)
-  doc: Lowers elements above `max` to it.
-  formula: minimum(input, max)
-  dtypes: [int, float]
-  backward:
-    input: where(input <= max, grad, 0)
-    max: where(input > max, grad, 0)
-  numpy: np.minimum(input, max)
-
 - op: _clamp
   args: (Tensor input, Operand min, Operand max)
-  doc: Clamps on both sides.
+  doc: Clamps on both sides. An element on a bound passes no gradient.
   formula: minimum(maximum(input, min), max)
-  dtypes: [int, float]
+  dtypes: [bool, int, float]
   backward:
-    input: where((input >= min) & (input <= max), grad, 0)
-    min: where((input < min) & (min < max), grad, 0)
-    max: where((input > max) | (max < min), grad, 0)
+    input: where((input > min) & (input < max), grad, 0)
+    min: where((input <= min) & (min < max), grad, 0)
+    max: where((input >= max) | (max <= min), grad, 0)
   numpy: np.clip(input, min, max)
 
 - op: clamp
@@ -220,10 +200,25 @@
   doc: Limits each element to the range from `min` to `max`. At least one must be given.
   names: [clamp, clip]
   composite: clamp_composite
-  dtypes: [int, float]
   variants: [function, method, inplace, out]
   numpy: np.clip(input, min, max)
   samples: ["T(3, 4), -1, 1", "T(3, 4), min=T(4)", "T(), max=1", "T(0, 2), 0, 1"]
+
+- op: clamp_min
+  args: (Tensor input, Operand min)
+  doc: Raises elements below `min` to it.
+  composite: clamp(input, min=min)
+  variants: [function, method, inplace, out]
+  numpy: np.maximum(input, min)
+  samples: &one_bound ["T(3, 4), 1", "T(3, 4), T(4)", "T(), 1", "T(0), 1"]
+
+- op: clamp_max
+  args: (Tensor input, Operand max)
+  doc: Lowers elements above `max` to it.
+  composite: clamp(input, max=max)
+  variants: [function, method, inplace, out]
+  numpy: np.minimum(input, max)
+  samples: *one_bound
 
 - op: lerp
   args: (Tensor input, Tensor end, Operand weight)

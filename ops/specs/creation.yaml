@@ -7,7 +7,7 @@
 - op: full
   args: (int[] size, Scalar fill_value, *, DType? dtype=None, Device? device=None)
   doc: A tensor filled with `fill_value`, whose kind chooses the default dtype.
-  composite: full_composite
+  body: full_body
   variants: [function, factory]
   numpy: np.full(size, fill_value)
   samples: ["(2, 3), 1.5", "(), 7", "(0, 2), True", "(3,), 2, dtype=float64"]

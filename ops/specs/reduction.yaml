@@ -148,6 +148,7 @@
   args: (Tensor input, int[] size)
   doc: Sums over the dimensions that broadcasting from `size` would add or stretch.
   composite: sum_to_size_composite
+  effects: {aliases: input}
   variants: [method]
   numpy: sum_to_size(input, size)
   samples: ["T(2, 3, 4), (3, 1)", "T(2, 3), (2, 3)", "T(2, 3), ()", "T(), ()", "T(0, 3), (1, 3)"]

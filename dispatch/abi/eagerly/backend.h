@@ -125,9 +125,8 @@ typedef struct eg_context {
 typedef eg_status (*eg_kernel_fn)(eg_context* context, const eg_value* values, int32_t count);
 
 enum {
-  /* Tensors may arrive in their own dtypes, and the kernel converts: inputs to the context's dtype, and an elementwise
-   * result from it. Outside elementwise ops this concerns an op with a `dtype` argument, and only conversions that
-   * widen. */
+  /* Inputs may arrive in their own dtypes, and the kernel converts them to the context's dtype. Outside
+   * elementwise ops this concerns an op with a `dtype` argument, and only conversions that widen. */
   EG_KERNEL_CASTS = 1,
   /* An `Operand` that the caller gave as a number arrives as one, to be converted to the type computed in. */
   EG_KERNEL_TAKES_NUMBERS = 2
@@ -203,10 +202,12 @@ typedef void (*eg_tile_fn)(void* closure, const eg_tile* tile);
 typedef struct eg_host {
   uint32_t struct_size;
   uint32_t abi_version;
-  /* Both copy what they are given, and return EG_ERROR if they refuse it; the host reports the reason. */
+  /* Both copy what they are given, and return EG_ERROR if they refuse it; the host reports the reason. An op can
+   * have several kernels, for different dtypes. */
   eg_status (*register_device)(const eg_device* device, int32_t* device_id);
   eg_status (*register_kernel)(int32_t device_id, const eg_kernel* kernel);
-  /* Records why the kernel failed, and returns `status` for it to return. Call it on the kernel's own thread. */
+  /* Records why the kernel failed, and returns `status` for it to return. Call it on the kernel's own thread.
+   * The entry point reports its own failure with a NULL context. */
   eg_status (*fail)(eg_context* context, eg_status status, const char* message);
   /* Device memory that lives until the kernel returns, or NULL. Call it on the kernel's own thread. */
   void* (*scratch)(eg_context* context, size_t bytes);

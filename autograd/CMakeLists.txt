@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(eagerly_autograd OBJECT ${sources})
+target_include_directories(eagerly_autograd PUBLIC include)
+target_link_libraries(eagerly_autograd PUBLIC eagerly_dispatch)

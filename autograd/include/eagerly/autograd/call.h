@@ -1,0 +1,35 @@
+// The entries of ops: interception, then the computation, then recording.
+#pragma once
+
+#include "eagerly/autograd/history.h"
+#include "eagerly/dispatch/elementwise.h"
+
+namespace eagerly::autograd {
+
+void call_op(const Op& op, const Value* arguments, Results& out);
+// Writes the result to the first argument, which must be a tensor.
+void call_inplace(const Op& op, const Value* arguments);
+// Writes the visible results to `outputs`. An empty output takes the result's shape.
+void call_out(const Op& op, const Value* arguments, TensorList outputs);
+
+// Gives an op's new results their history.
+void record(const Op& op, const Value* arguments, TensorList results);
+
+// `call_op` for an elementwise op with kCount parameters.
+template <size_t kCount>
+void call_elementwise(const Op& op, const Value* arguments, Results& out) {
+  bool is_recorded = false;
+  const uint32_t modes = this_thread.modes;
+  if (modes == 0) {
+    for (size_t i = 0; i < kCount; ++i) {
+      is_recorded = is_recorded || (arguments[i].is_tensor() && requires_grad(arguments[i].tensor()));
+    }
+  }
+  if ((modes & ~kNoGrad) != 0 || (is_recorded && op.gradients.empty())) [[unlikely]] {
+    return call_op(op, arguments, out);
+  }
+  out.emplace_back(run_elementwise<kCount>(op, arguments));
+  if (is_recorded) record(op, arguments, out);
+}
+
+}  // namespace eagerly::autograd

@@ -1,0 +1,180 @@
+#include "eagerly/autograd/call.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "eagerly/autograd/op_node.h"
+#include "eagerly/autograd/views.h"
+#include "eagerly/dispatch/execute.h"
+#include "eagerly/dispatch/interceptor.h"
+#include "eagerly/dispatch/overlap.h"
+#include "gradient_ops.h"
+
+namespace eagerly::autograd {
+namespace {
+
+using Form = Call::Form;
+
+[[gnu::always_inline]] inline bool needs_gradients(const Op& op, const Value* arguments) {
+  if (!is_grad_enabled()) return false;
+  for (uint32_t left = op.tensor_params; left != 0; left &= left - 1) {
+    for (const Tensor& tensor : arguments[std::countr_zero(left)].held_tensors()) {
+      if (requires_grad(tensor)) return true;
+    }
+  }
+  return false;
+}
+
+void compute(const Op& op, const Value* arguments, Results& out) {
+  if (op.has(Op::kElementwise)) {
+    out.emplace_back(run_elementwise(op, arguments));
+    return;
+  }
+  execute(op, arguments, out);
+  if (op.has(Op::kMutates) && op.body != nullptr) bump_version(arguments[0].tensor());
+}
+
+// A body calls no ops, and the views that it makes must see the caller's grad mode.
+void compute_unrecorded(const Op& op, const Value* arguments, Results& out) {
+  if (op.composite == nullptr) return compute(op, arguments, out);
+  const ScopedMode no_grad(kNoGrad, true);
+  compute(op, arguments, out);
+  if (!op.has(Op::kAliases)) return;
+  // The result is about to get a history of its own, so it cannot be the argument itself.
+  const Tensor& source = arguments[0].tensor();
+  for (Tensor& result : out) {
+    result = make_alias(result);
+    if (!result.shares_storage(source) || !op.has(Op::kDifferentiable)) continue;
+    link_view(result, source);
+    result.impl()->untracked_view = source.impl()->untracked_view;
+  }
+}
+
+template <typename Write>
+void record_write(const Op& op, const Value* arguments, const Write& write) {
+  const Tensor& target = arguments[0].tensor();
+  require_rewritable(op.name, target);
+  const auto node = make_ref<OpNode>(op, arguments, target);
+  write();
+  node->take_results({&target, 1});
+  rewrite_history(target, *node, 0);
+}
+
+[[gnu::noinline]] void call_recorded(const Op& op, const Value* arguments, Results& out) {
+  if (!op.has(Op::kDifferentiable)) return compute_unrecorded(op, arguments, out);
+  if (op.gradients.empty()) {
+    if (!op.has(Op::kElementwise)) return decompose(op, arguments, out);
+    out.emplace_back(run_formula(op, ElementwisePlan(op, arguments)));
+  } else if (op.has(Op::kMutates) && is_floating(arguments[0].tensor().dtype())) {
+    record_write(op, arguments, [&] { compute_unrecorded(op, arguments, out); });
+  } else {
+    compute_unrecorded(op, arguments, out);
+    record(op, arguments, out);
+  }
+}
+
+void store(const Op& op, const Tensor& result, const Tensor& output) {
+  require_storable(op, result.shape(), result.dtype(), result.device(), output);
+  assign(output, result);
+}
+
+void write_elementwise(const Op& op, const Value* arguments, const Tensor& output) {
+  run_elementwise_into(op, arguments, output);
+  bump_version(output);
+}
+
+void write_in_place(const Op& op, const Value* arguments) {
+  const Tensor& target = arguments[0].tensor();
+  const bool is_recorded = needs_gradients(op, arguments);
+  if (op.has(Op::kElementwise)) {
+    if (!is_recorded) return write_elementwise(op, arguments, target);
+    if (!op.gradients.empty()) return record_write(op, arguments, [&] { write_elementwise(op, arguments, target); });
+  }
+  // Otherwise: the op, then a copy. Whatever the op saves must not be what the copy overwrites.
+  if (is_recorded) require_rewritable(op.name, target);
+  SmallVector<Value, 8> values(std::span(arguments, op.params.size()));
+  SmallVector<Tensor, 2> copies;
+  for (Value& value : values) {
+    if (is_recorded && value.is_tensor() && value.tensor().shares_storage(target)) {
+      value = Value(copies.emplace_back(clone(value.tensor())));
+    }
+  }
+  Results out;
+  op.call(values.data(), out);
+  store(op, out[0], target);
+}
+
+void write_out(const Op& op, const Value* arguments, TensorList outputs) {
+  require(outputs.size() == op.visible_results, "{}: out= must be {} tensors, got {}", op.name, op.visible_results,
+          outputs.size());
+  const bool is_recorded = (op.has(Op::kDifferentiable) && needs_gradients(op, arguments)) ||
+                           (is_grad_enabled() && std::ranges::any_of(outputs, requires_grad));
+  require(!is_recorded,
+          "{}: functions with out=... arguments don't support automatic differentiation, but one of the arguments "
+          "requires grad",
+          op.name);
+  if (op.has(Op::kElementwise) && outputs[0].numel() != 0) return write_elementwise(op, arguments, outputs[0]);
+
+  Results out;
+  op.call(arguments, out);
+  // Every output is checked before any of them changes.
+  SmallVector<Tensor, 2> targets;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& given = outputs[i];
+    const bool is_resized = given.numel() == 0 && !same_shape(given.shape(), out[i].shape());
+    const Tensor& target =
+        targets.emplace_back(is_resized ? allocate_tensor(out[i].shape(), given.dtype(), given.device()) : given);
+    require_storable(op, out[i].shape(), out[i].dtype(), out[i].device(), target);
+    require_writable(op.name, target);
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!targets[i].is(outputs[i])) set_data(outputs[i], targets[i]);
+    assign(outputs[i], out[i]);
+  }
+}
+
+[[gnu::always_inline]] inline void call_directly(const Op& op, const Value* arguments, Results& out) {
+  if (needs_gradients(op, arguments)) return call_recorded(op, arguments, out);
+  compute(op, arguments, out);
+}
+
+void proceed(const Call& call, Results& out) {
+  if ((this_thread.modes & kIntercepted) != 0) return Interceptor::route(call, out);
+  switch (call.form) {
+    case Form::kFunctional: return call_directly(call.op, call.arguments, out);
+    case Form::kInplace: return write_in_place(call.op, call.arguments);
+    case Form::kOut: return write_out(call.op, call.arguments, call.outputs);
+  }
+}
+
+}  // namespace
+
+void record(const Op& op, const Value* arguments, TensorList results) {
+  const size_t visible = op.has(Op::kReturnsList) ? results.size() : op.visible_results;
+  const auto is_differentiable = [](const Tensor& result) { return is_floating(result.dtype()); };
+  if (std::ranges::none_of(results.first(visible), is_differentiable)) return;
+  const auto node = make_ref<OpNode>(op, arguments);
+  node->take_results(results);
+  for (uint32_t slot = 0; slot < visible; ++slot) {
+    if (is_differentiable(results[slot])) set_history(results[slot], *node, slot);
+  }
+}
+
+void call_op(const Op& op, const Value* arguments, Results& out) {
+  if ((this_thread.modes & ~kNoGrad) != 0) [[unlikely]] {
+    return proceed({op, arguments, Form::kFunctional, {}, proceed}, out);
+  }
+  call_directly(op, arguments, out);
+}
+
+void call_inplace(const Op& op, const Value* arguments) {
+  Results unused;
+  proceed({op, arguments, Form::kInplace, {}, proceed}, unused);
+}
+
+void call_out(const Op& op, const Value* arguments, TensorList outputs) {
+  Results unused;
+  proceed({op, arguments, Form::kOut, outputs, proceed}, unused);
+}
+
+}  // namespace eagerly::autograd

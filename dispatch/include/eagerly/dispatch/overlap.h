@@ -1,0 +1,21 @@
+// How tensors lie in memory, for deciding whether a write is safe.
+#pragma once
+
+#include "eagerly/dispatch/tensor.h"
+
+namespace eagerly {
+
+// The number of elements from the first to the last, both included.
+int64_t extent(IntList shape, IntList strides);
+
+// Whether the elements fill their extent exactly once, in any order of the dimensions.
+bool is_dense(const Tensor& tensor);
+// Whether some dimension repeats an element by a stride of 0.
+bool repeats_elements(const Tensor& tensor);
+// Whether writing `output` element by element could change what is still to be read of `input`.
+bool may_clobber(const Tensor& output, const Tensor& input);
+
+// Raises unless each element of `output` may be written, and is its own.
+void require_writable(const char* op, const Tensor& output);
+
+}  // namespace eagerly

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+namespace eagerly {
+
+struct ThreadPools;
+extern ThreadPools no_pools;  // always empty and always full, so that the fast paths need no null check
+
+enum Mode : uint32_t { kNoGrad = 1, kIntercepted = 2 };
+
+struct ThreadState {
+  uint32_t modes = 0;  // tested once per call
+  uint32_t destruction_depth = 0;
+  ThreadPools* pools = &no_pools;
+  uint64_t node_count = 0;
+};
+
+// Initial-exec access is one instruction. It puts all of this library's thread-local data in the small area that the
+// loader reserves for late-loaded libraries, so anything large must go behind a pointer.
+extern constinit thread_local ThreadState this_thread [[gnu::tls_model("initial-exec")]];
+
+// Sets or clears a mode of this thread for a scope.
+class ScopedMode {
+ public:
+  ScopedMode(Mode mode, bool on) : mode_(mode), was_on_((this_thread.modes & mode) != 0) { set(mode, on); }
+  ~ScopedMode() { set(mode_, was_on_); }
+  ScopedMode(const ScopedMode&) = delete;
+  ScopedMode& operator=(const ScopedMode&) = delete;
+
+  static void set(Mode mode, bool on) { this_thread.modes = on ? this_thread.modes | mode : this_thread.modes & ~mode; }
+
+ private:
+  Mode mode_;
+  bool was_on_;
+};
+
+}  // namespace eagerly

@@ -1,0 +1,180 @@
+#include "eagerly/dispatch/execute.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "eagerly/dispatch/copy.h"
+#include "eagerly/dispatch/launch.h"
+
+namespace eagerly {
+namespace {
+
+const Op& to_copy() {
+  static const Op& op = op_named("_to_copy");
+  return op;
+}
+
+// A call of an op that has a shape rule, after its checks.
+struct Plan {
+  [[gnu::always_inline]] Plan(const Op& op, const Value* arguments) {
+    op.shape(arguments, specs);
+    for (uint32_t left = op.tensor_params; left != 0; left &= left - 1) {
+      for (const Tensor& tensor : arguments[std::countr_zero(left)].held_tensors()) {
+        if (first == nullptr) first = &tensor;
+        if (tensor.device() != first->device()) fail_on_mixed_devices(op, first->device(), tensor.device());
+      }
+    }
+    if (first != nullptr) {
+      device = first->device();
+    } else if (op.device_param >= 0 && !arguments[op.device_param].is_none()) {
+      device = arguments[op.device_param].device();
+    }
+    dtype = first == nullptr || op.converts_input || arguments[0].is_tensors() ? specs[0].dtype : first->dtype();
+    if (!is_in(dtype, op.dtypes)) fail_on_dtype(op, dtype);
+  }
+
+  TensorSpecs specs;
+  const Tensor* first = nullptr;
+  Device device;
+  DType dtype;
+};
+
+bool is_widening(DType from, DType to) { return promote_types(from, to) == to && !is_half(to); }
+
+Value canonical_dim(const Op& op, ParamType type, const Value& given, int64_t rank) {
+  if (type == ParamType::kDims) return Value(static_cast<int64_t>(DimSet(op.name, given.integers(), rank).bits()));
+  return given.is_none() ? given : Value(wrap_dim(op.name, given.integer(), rank));
+}
+
+// Returns false, with `out` empty, if there is no kernel or it declines.
+bool try_kernel(const Op& op, const Plan& plan, const Value* arguments, Results& out) {
+  const Backend& backend = backend_of(plan.device);
+  const Kernel kernel = backend.kernel(op.id, plan.dtype);
+  const size_t count = op.params.size();
+  std::array<Value, kMaxParams + kMaxResults> values;
+  bool has_work = false;
+  for (size_t i = 0; i < plan.specs.size(); ++i) {
+    const Tensor& result = out.emplace_back(allocate_tensor(plan.specs[i].shape, plan.specs[i].dtype, plan.device));
+    values[count + i] = Value(result);
+    has_work = has_work || result.numel() > 0;
+  }
+  if (!has_work || !backend.has_memory()) return true;
+
+  for (size_t i = 0; i < count; ++i) {
+    const bool is_dim = ((op.dim_params >> i) & 1U) != 0;
+    values[i] = is_dim ? canonical_dim(op, op.params[i].type, arguments[i], plan.first->rank()) : arguments[i];
+  }
+  bool is_ready = kernel.run != nullptr;
+  Tensor converted;
+  if (arguments[0].is_tensors()) {
+    is_ready = is_ready &&
+               std::ranges::all_of(arguments[0].tensors(), [&](const Tensor& t) { return t.dtype() == plan.dtype; });
+  } else if (is_ready && arguments[0].is_tensor() && plan.first->dtype() != plan.dtype &&
+             !((kernel.flags & EG_KERNEL_CASTS) != 0 && is_widening(plan.first->dtype(), plan.dtype))) {
+    converted = copy_of(*plan.first, plan.dtype, plan.device);
+    values[0] = Value(converted);
+  }
+  if (is_ready && launch(op, kernel, plan.device, plan.dtype, {values.data(), count + out.size()})) return true;
+  out.clear();
+  return false;
+}
+
+bool shares_an_argument(const Op& op, const Value* arguments, const Tensor& result) {
+  for (size_t i = 0; i < op.params.size(); ++i) {
+    for (const Tensor& tensor : arguments[i].held_tensors()) {
+      if (tensor.shares_storage(result)) return true;
+    }
+  }
+  return false;
+}
+
+// Unless its effects say otherwise, an op's results are new tensors, whatever views its composite ended with.
+void call_composite(const Op& op, const Value* arguments, Results& out) {
+  op.composite(arguments, out);
+  if (op.has(Op::kAliases | Op::kMutates)) return;
+  for (Tensor& result : out) {
+    if (shares_an_argument(op, arguments, result)) {
+      result = to_copy()({Value(result), Value(), Value(), Value(false)});
+    } else if (result.base().defined() && !result.impl()->autograd && !result.base().impl()->autograd) {
+      result = make_alias(result);
+    }
+  }
+}
+
+// Gives the composite what a kernel would get, and makes its results what a kernel's would be.
+void run_planned_composite(const Op& op, const Plan& plan, const Value* arguments, Results& out) {
+  if (op.composite == nullptr) fail_without_kernel(op, plan.device, plan.dtype);
+  SmallVector<Value, 8> values(std::span(arguments, op.params.size()));
+  SmallVector<Tensor, 4> converted;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].is_tensor()) continue;
+    Tensor tensor = i == 0 ? convert(values[i].tensor(), plan.dtype) : values[i].tensor();
+    // 16-bit floats compute in float and round once.
+    values[i] = Value(converted.emplace_back(is_half(tensor.dtype()) ? convert(tensor, DType::kFloat32) : tensor));
+  }
+  call_composite(op, values.data(), out);
+  for (size_t i = 0; i < out.size(); ++i) {
+    const TensorSpec& spec = plan.specs[i];
+    require(same_shape(out[i].shape(), spec.shape), "{}: its composite gave the shape {}, but its shape rule gives {}",
+            op.name, out[i].shape(), spec.shape);
+    if (out[i].dtype() != spec.dtype || !out[i].is_contiguous()) {
+      out[i] = to_copy()({Value(out[i]), Value(spec.dtype), Value(), Value(true)});
+    }
+  }
+}
+
+void run_without_shape_rule(const Op& op, const Value* arguments, Results& out) {
+  if (op.dtypes != EG_DTYPES_ALL && arguments[0].is_tensor() && !is_in(arguments[0].tensor().dtype(), op.dtypes)) {
+    fail_on_dtype(op, arguments[0].tensor().dtype());
+  }
+  if (op.body != nullptr) return op.body(arguments, out);
+  call_composite(op, arguments, out);
+}
+
+[[gnu::noinline]] void run_with_shape_rule(const Op& op, const Value* arguments, Results& out) {
+  const Plan plan(op, arguments);
+  if (!try_kernel(op, plan, arguments, out)) run_planned_composite(op, plan, arguments, out);
+}
+
+}  // namespace
+
+void execute(const Op& op, const Value* arguments, Results& out) {
+  if (op.shape == nullptr) return run_without_shape_rule(op, arguments, out);
+  run_with_shape_rule(op, arguments, out);
+}
+
+void decompose(const Op& op, const Value* arguments, Results& out) {
+  if (op.shape == nullptr) return run_without_shape_rule(op, arguments, out);
+  run_planned_composite(op, Plan(op, arguments), arguments, out);
+}
+
+Tensor convert(const Tensor& tensor, DType dtype, Device device) {
+  if (tensor.dtype() == dtype && tensor.device() == device) return tensor;
+  return to_copy()({Value(tensor), Value(dtype), Value(device), Value(false)});
+}
+
+void require_storable(const Op& op, IntList shape, DType dtype, Device device, const Tensor& output) {
+  require(same_shape(shape, output.shape()), "{}: output with shape {} doesn't match the result's shape {}", op.name,
+          output.shape(), shape);
+  require(can_cast(dtype, output.dtype()), "{}: result type {} can't be cast to the desired output type {}", op.name,
+          dtype, output.dtype());
+  const bool is_host_number = shape.empty() && device == Device();
+  if (device != output.device() && !is_host_number) fail_on_mixed_devices(op, device, output.device());
+}
+
+void fail_on_mixed_devices(const Op& op, Device first, Device second) {
+  fail(ErrorKind::kRuntime, "{}: tensors are on different devices, {} and {}; move one with .to()", op.name, first,
+       second);
+}
+
+void fail_on_dtype(const Op& op, DType dtype) {
+  std::string kinds;
+  for (const auto& [set, name] :
+       {std::pair{EG_DTYPES_BOOL, "bool"}, {EG_DTYPES_INT, "integer"}, {EG_DTYPES_FLOAT, "floating point"}}) {
+    if ((op.dtypes & set) != 0) kinds += (kinds.empty() ? "" : " or ") + std::string(name);
+  }
+  fail(ErrorKind::kNotImplemented, "{}: not implemented for {}; it takes {} tensors", op.name, dtype, kinds);
+}
+
+}  // namespace eagerly

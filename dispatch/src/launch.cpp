@@ -1,0 +1,122 @@
+#include "eagerly/dispatch/launch.h"
+
+#include <string>
+
+namespace eagerly {
+
+struct KernelExtras : PoolAllocated<Pooled::kOther> {
+  struct Scratch {
+    void* memory;
+    size_t bytes;
+    CachingAllocator* allocator;  // null for a block from the pools
+  };
+
+  KernelExtras() = default;
+  KernelExtras(const KernelExtras&) = delete;
+  KernelExtras& operator=(const KernelExtras&) = delete;
+  ~KernelExtras() {
+    for (const Scratch& block : scratch) {
+      if (block.allocator != nullptr) {
+        block.allocator->free(block.memory, block.bytes);
+      } else {
+        pool_free(block.memory, block.bytes, Pooled::kOther);
+      }
+    }
+  }
+
+  std::string message;
+  SmallVector<Scratch, 4> scratch;
+};
+
+namespace {
+
+KernelExtras& extras_of(eg_context* context) {
+  KernelExtras*& extras = static_cast<KernelContext*>(context)->extras;
+  if (extras == nullptr) extras = new KernelExtras;
+  return *extras;
+}
+
+// The kernel gets private aliases, since another thread may replace a tensor's data while the embedding is unlocked.
+bool launch_pinned(const Op& op, Kernel kernel, Device device, DType dtype, std::span<const Value> values,
+                   bool is_long) {
+  size_t tensor_count = 0;
+  for (const Value& value : values) tensor_count += value.held_tensors().size();
+  SmallVector<Tensor, EG_MAX_OPERANDS> aliases;
+  SmallVector<Pin, EG_MAX_OPERANDS> pins;
+  SmallVector<Value, EG_MAX_OPERANDS> pinned(values);
+  aliases.reserve(tensor_count);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool written = i >= op.params.size() || (i == 0 && op.has(Op::kMutates));
+    const size_t first = aliases.size();
+    for (const Tensor& tensor : values[i].held_tensors()) {
+      const Pin& pin = pins.emplace_back(tensor.storage(), written ? Access::kWrite : Access::kRead);
+      aliases.emplace_back(make_alias(tensor)).impl()->memory = pin.memory();
+    }
+    if (values[i].is_tensor()) pinned[i] = Value(aliases[first]);
+    if (values[i].is_tensors()) pinned[i] = Value(TensorList(aliases.data() + first, aliases.size() - first));
+  }
+  if (!is_long) return launch_directly(op, kernel, device, dtype, pinned);
+  const Unlocked unlocked;
+  return launch_directly(op, kernel, device, dtype, pinned);
+}
+
+}  // namespace
+
+eg_status record_kernel_failure(eg_context* context, eg_status status, const char* message) noexcept {
+  try {
+    extras_of(context).message = message != nullptr ? message : "";
+    return status;
+  } catch (const std::bad_alloc&) {
+    return EG_OUT_OF_MEMORY;
+  }
+}
+
+void* allocate_scratch(eg_context* context, size_t bytes) noexcept {
+  try {
+    auto& scratch = extras_of(context).scratch;
+    scratch.reserve(scratch.size() + 1);
+    const Device device = static_cast<KernelContext*>(context)->device;
+    const Backend& backend = backend_of(device);
+    bytes = std::max<size_t>(bytes, 1);
+    const bool is_pooled = backend.has_host_memory() && bytes <= kLargestPooledBlock;
+    CachingAllocator* allocator = is_pooled ? nullptr : backend.allocators[device.index].get();
+    void* memory = is_pooled ? pool_allocate(bytes, Pooled::kOther) : allocator->allocate(bytes);
+    if (memory != nullptr) scratch.push_back({memory, bytes, allocator});
+    return memory;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+bool finish_kernel(const Op& op, KernelContext& context, eg_status status) {
+  const std::unique_ptr<KernelExtras> extras(std::exchange(context.extras, nullptr));
+  if (status == EG_OK || status == EG_DECLINED) return status == EG_OK;
+  const ErrorKind kind = status == EG_INDEX_ERROR     ? ErrorKind::kIndex
+                         : status == EG_OUT_OF_MEMORY ? ErrorKind::kOutOfMemory
+                                                      : ErrorKind::kRuntime;
+  if (extras != nullptr && !extras->message.empty()) fail(kind, "{}: {}", op.name, extras->message);
+  if (status == EG_OUT_OF_MEMORY) fail(kind, "{}: out of memory on {}", op.name, context.device);
+  fail(kind, "{}: the kernel for {} failed with the status {}", op.name, context.device, status);
+}
+
+bool launch(const Op& op, const Kernel& kernel, Device device, DType dtype, std::span<const Value> values) {
+  uint64_t elements = 0;
+  bool managed = false;
+  for (const Value& value : values) {
+    for (const Tensor& tensor : value.held_tensors()) {
+      elements += static_cast<uint64_t>(tensor.numel());
+      managed = managed || tensor.storage().is_managed();
+    }
+  }
+  const bool is_long = elements >= kLongKernelElements;
+  if (managed || is_long) [[unlikely]] {
+    return launch_pinned(op, kernel, device, dtype, values, is_long);
+  }
+  return launch_directly(op, kernel, device, dtype, values);
+}
+
+void fail_without_kernel(const Op& op, Device device, DType dtype) {
+  fail(ErrorKind::kNotImplemented, "{}: the device {} has no kernel for this call in {}", op.name, device, dtype);
+}
+
+}  // namespace eagerly

@@ -1,0 +1,75 @@
+#include "eagerly/dispatch/overlap.h"
+
+#include <algorithm>
+
+namespace eagerly {
+namespace {
+
+struct ByteRange {
+  uintptr_t begin;
+  uintptr_t end;
+};
+
+// Within one storage, offsets are enough. Two borrowed ones can cover the same addresses.
+ByteRange bytes_of(const Tensor& tensor, bool by_address) {
+  const int64_t size = element_size(tensor.dtype());
+  const uintptr_t origin = by_address ? reinterpret_cast<uintptr_t>(tensor.description()->memory) : 0;
+  const uintptr_t begin = origin + static_cast<uintptr_t>(tensor.offset() * size);
+  return {begin, begin + static_cast<uintptr_t>(extent(tensor.shape(), tensor.strides()) * size)};
+}
+
+}  // namespace
+
+int64_t extent(IntList shape, IntList strides) {
+  if (std::ranges::find(shape, 0) != shape.end()) return 0;
+  int64_t span = 1;
+  for (size_t dim = 0; dim < shape.size(); ++dim) {
+    int64_t reach = 0;
+    const bool overflows =
+        __builtin_mul_overflow(shape[dim] - 1, strides[dim], &reach) || __builtin_add_overflow(span, reach, &span);
+    require(!overflows, "the shape {} with strides {} overflows", shape, strides);
+  }
+  return span;
+}
+
+bool is_dense(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return true;
+  // Dense strides, in rising order, are each the product of the sizes before them.
+  for (int64_t filled = 1; filled < tensor.numel();) {
+    int64_t dim = 0;
+    while (dim < tensor.rank() && (tensor.size(dim) == 1 || tensor.stride(dim) != filled)) ++dim;
+    if (dim == tensor.rank()) return false;
+    filled *= tensor.size(dim);
+  }
+  return true;
+}
+
+bool repeats_elements(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return false;
+  for (int64_t dim = 0; dim < tensor.rank(); ++dim) {
+    if (tensor.stride(dim) == 0 && tensor.size(dim) > 1) return true;
+  }
+  return false;
+}
+
+bool may_clobber(const Tensor& output, const Tensor& input) {
+  const bool by_address = !output.shares_storage(input);
+  if (by_address && !output.storage().is_borrowed() && !input.storage().is_borrowed()) [[likely]] {
+    return false;
+  }
+  const ByteRange written = bytes_of(output, by_address);
+  const ByteRange read = bytes_of(input, by_address);
+  if (written.end <= read.begin || read.end <= written.begin) return false;
+  return written.begin != read.begin || output.dtype() != input.dtype() || !same_shape(output.shape(), input.shape()) ||
+         !same_shape(output.strides(), input.strides());
+}
+
+void require_writable(const char* op, const Tensor& output) {
+  require(output.storage().is_writable(), "{}: the tensor shares a read-only array; clone() it before writing", op);
+  require(!repeats_elements(output),
+          "{}: more than one element of the written-to tensor refers to a single memory location; clone() it before "
+          "writing",
+          op);
+}
+
+}  // namespace eagerly

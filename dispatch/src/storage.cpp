@@ -1,0 +1,66 @@
+#include "eagerly/dispatch/storage.h"
+
+namespace eagerly {
+namespace {
+
+CachingAllocator& allocator_of(Device device) { return *backend_of(device).allocators[device.index]; }
+
+}  // namespace
+
+Ref<Storage> Storage::allocate_apart(size_t bytes, Device device) {
+  const Kind kind = backend_of(device).has_memory() ? Kind::kCached : Kind::kNoMemory;
+  void* block = pool_allocate(kHeaderBytes, Pooled::kStorage);
+  auto storage = Ref<Storage>::adopt(::new (block) Storage(kind, device, nullptr, bytes));
+  storage->restore();
+  return storage;
+}
+
+Ref<Storage> Storage::borrow(void* memory, size_t bytes, Device device, Deleter deleter, void* owner, bool writable) {
+  auto* storage = ::new (pool_allocate(kHeaderBytes, Pooled::kStorage)) Storage(Kind::kBorrowed, device, memory, bytes);
+  storage->deleter_ = deleter;
+  storage->owner_ = owner;
+  storage->writable_ = writable;
+  return Ref<Storage>::adopt(storage);
+}
+
+void Storage::destroy_apart() noexcept {
+  if (kind_ == Kind::kBorrowed) deleter_(owner_);
+  if (kind_ == Kind::kCached && memory_ != nullptr) allocator_of(device_).free(memory_, bytes_);
+  pool_free(this, kHeaderBytes, Pooled::kStorage);
+}
+
+void Storage::evict() {
+  require(is_managed(), "only a managed storage can be evicted");
+  require(pins_.get() == 1, "a storage cannot be evicted while a kernel or an exported array uses it");
+  if (kind_ == Kind::kCached && memory_ != nullptr) allocator_of(device_).free(std::exchange(memory_, nullptr), bytes_);
+  resident_ = false;
+}
+
+void* Storage::restore() {
+  if (kind_ == Kind::kCached && memory_ == nullptr) {
+    memory_ = allocator_of(device_).allocate(bytes_);
+    if (memory_ == nullptr)
+      fail(ErrorKind::kOutOfMemory, "out of memory: cannot allocate {} bytes on {}", bytes_, device_);
+  }
+  resident_ = true;
+  return memory_;
+}
+
+Pin::Pin(Storage& storage, Access access) : storage_(&storage), residency_(storage.residency_), access_(access) {
+  if (residency_ != nullptr) {
+    residency_->acquire(storage, access);
+    if (!storage.resident_) {
+      residency_->release(storage, access);
+      fail(ErrorKind::kRuntime, "a tensor's storage is absent, and its manager did not restore it");
+    }
+  }
+  storage.pins_.increment();
+}
+
+Pin::~Pin() {
+  if (!storage_) return;
+  storage_->pins_.decrement();
+  if (residency_ != nullptr) residency_->release(*storage_, access_);
+}
+
+}  // namespace eagerly

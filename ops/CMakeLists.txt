@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB generated "${EAGERLY_GENERATED}/ops/*.cpp")
+add_library(eagerly_ops OBJECT ${sources} ${generated})
+target_include_directories(eagerly_ops PUBLIC include "${EAGERLY_GENERATED}/include")
+target_link_libraries(eagerly_ops PUBLIC eagerly_autograd)

@@ -1,0 +1,39 @@
+// Checks and conversions that several families of ops share.
+#pragma once
+
+#include "eagerly/dispatch/execute.h"
+#include "eagerly/ops/ops.h"
+#include "eagerly/ops/rules.h"
+
+namespace eagerly::ops {
+
+inline void require_rank(const char* op, const Tensor& tensor, int64_t rank) {
+  require(tensor.rank() == rank, "{}: expected a {}-D tensor, got one of shape {}", op, rank, tensor.shape());
+}
+
+inline DType same_dtype(const char* op, const Tensor& a, const Tensor& b) {
+  require(a.dtype() == b.dtype(), "{}: expected tensors of the same dtype, got {} and {}", op, a.dtype(), b.dtype());
+  return a.dtype();
+}
+
+// For the ops that cannot treat a 0-d tensor as a vector.
+inline int64_t wrap_existing_dim(const char* op, int64_t dim, const Tensor& tensor) {
+  if (tensor.rank() == 0) fail(ErrorKind::kIndex, "{}: cannot be applied to a 0-dim tensor", op);
+  return wrap_dim(op, dim, tensor.rank());
+}
+
+// A 16-bit float as float32, so that a composite rounds only its result.
+inline Tensor widened(const Tensor& tensor) {
+  return is_half(tensor.dtype()) ? convert(tensor, DType::kFloat32) : tensor;
+}
+
+// The size along a wrapped dimension, which is one for a 0-d tensor.
+inline int64_t size_along(const Tensor& tensor, int64_t dim) { return tensor.rank() == 0 ? 1 : tensor.size(dim); }
+
+inline int64_t product(IntList sizes) {
+  int64_t total = 1;
+  for (const int64_t size : sizes) total *= size;
+  return total;
+}
+
+}  // namespace eagerly::ops

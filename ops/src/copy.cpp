@@ -1,0 +1,118 @@
+// Copying, converting and joining.
+#include "eagerly/dispatch/copy.h"
+
+#include <algorithm>
+
+#include "checks.h"
+#include "eagerly/dispatch/overlap.h"
+
+namespace eagerly::ops {
+namespace {
+
+// Older programs start a `cat` from `tensor([])`, whatever the other shapes are.
+bool is_placeholder(IntList shape) { return shape.size() == 1 && shape[0] == 0; }
+
+const Tensor& first_real_part(TensorList tensors) {
+  const auto found = std::ranges::find_if_not(tensors, is_placeholder, &Tensor::shape);
+  return found != tensors.end() ? *found : tensors[0];
+}
+
+}  // namespace
+
+Tensor copy_body(const Tensor& input, const Tensor& src) {
+  copy_into(input, src);
+  return input;
+}
+
+Tensor fill_body(const Tensor& input, Scalar value) {
+  require_fits("fill_", value, input.dtype());
+  require_writable("fill_", input);
+  fill(input, value);
+  return input;
+}
+
+Tensor clone_body(const Tensor& input) { return to_copy_body(input, std::nullopt, std::nullopt, false); }
+
+Tensor to_copy_body(const Tensor& input, std::optional<DType> dtype, std::optional<Device> device, bool contiguous) {
+  if (contiguous) return copy_of(input, dtype.value_or(input.dtype()), device.value_or(input.device()));
+  Tensor copy = allocate_like(input, dtype.value_or(input.dtype()), device.value_or(input.device()));
+  copy_into(copy, input);
+  return copy;
+}
+
+Tensor contiguous_composite(const Tensor& input) {
+  return input.is_contiguous() ? input : _to_copy(input, std::nullopt, std::nullopt, /*contiguous=*/true);
+}
+
+TensorSpec cat_shape(TensorList tensors, int64_t dim) {
+  if (tensors.empty()) fail(ErrorKind::kValue, "cat: expected a non-empty list of Tensors");
+  const Tensor& model = first_real_part(tensors);
+  require(model.rank() > 0, "cat: a zero-dimensional tensor cannot be concatenated");
+  dim = is_placeholder(model.shape()) ? 0 : wrap_dim("cat", dim, model.rank());
+  TensorSpec spec{Shape(model.shape()), model.dtype()};
+  spec.shape[dim] = 0;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Tensor& part = tensors[i];
+    spec.dtype = promote_types(spec.dtype, part.dtype());
+    if (is_placeholder(part.shape())) continue;
+    bool matches = part.rank() == model.rank();
+    for (int64_t d = 0; matches && d < model.rank(); ++d) matches = d == dim || part.size(d) == model.size(d);
+    require(matches, "cat: Sizes of tensors must match except in dimension {}, got {} and, for tensor number {}, {}",
+            dim, model.shape(), i, part.shape());
+    require(!__builtin_add_overflow(spec.shape[dim], part.size(dim), &spec.shape[dim]),
+            "cat: the total size overflows");
+  }
+  return spec;
+}
+
+Tensor cat_composite(TensorList tensors, int64_t dim) {
+  const TensorSpec spec = cat_shape(tensors, dim);
+  Tensor joined = empty(spec.shape, spec.dtype, tensors[0].device());
+  int64_t start = 0;
+  for (const Tensor& part : tensors) {
+    if (is_placeholder(part.shape())) continue;
+    const int64_t length = part.size(wrap_dim("cat", dim, part.rank()));
+    copy_(slice(joined, dim, start, start + length), part);
+    start += length;
+  }
+  return joined;
+}
+
+std::vector<Tensor> cat_backward_composite(const Tensor& upstream, IntList shapes, int64_t dim) {
+  std::vector<IntList> parts;
+  for (; !shapes.empty(); shapes = shapes.subspan(1 + shapes[0])) {
+    require(shapes[0] > 0 && shapes[0] < std::ssize(shapes), "_cat_backward: {} is no list of shapes", shapes);
+    parts.emplace_back(shapes.subspan(1, shapes[0]));
+  }
+  Shape lengths;
+  for (const IntList shape : parts) {
+    lengths.push_back(is_placeholder(shape) ? 0 : shape[wrap_dim("cat", dim, std::ssize(shape))]);
+  }
+  std::vector<Tensor> grads = split_with_sizes(upstream, lengths, is_placeholder(upstream.shape()) ? 0 : dim);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (is_placeholder(parts[i])) grads[i] = view(grads[i], {0});
+  }
+  return grads;
+}
+
+Tensor stack_composite(TensorList tensors, int64_t dim) {
+  require(!tensors.empty(), "stack: expects a non-empty list of Tensors");
+  dim = wrap_dim("stack", dim, tensors[0].rank() + 1);
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    require(same_shape(tensors[i].shape(), tensors[0].shape()),
+            "stack: expects each tensor to be equal size, but got {} at entry 0 and {} at entry {}", tensors[0].shape(),
+            tensors[i].shape(), i);
+  }
+  // Joining along an existing dimension and then splitting it needs one view, not one for each tensor.
+  if (dim < tensors[0].rank()) {
+    Shape shape(tensors[0].shape().first(dim));
+    shape.push_back(std::ssize(tensors));
+    shape.append(tensors[0].shape().subspan(dim));
+    return view(cat(tensors, dim), shape);
+  }
+  SmallVector<Tensor, 8> parts;
+  for (const Tensor& tensor : tensors) parts.push_back(unsqueeze(tensor, dim));
+  return cat(parts, dim);
+}
+
+}  // namespace eagerly::ops

@@ -1,0 +1,109 @@
+#include "checks.h"
+
+namespace eagerly::ops {
+namespace {
+
+// The dimensions before the last `count`.
+IntList leading(IntList shape, size_t count) { return shape.first(shape.size() > count ? shape.size() - count : 0); }
+
+Shape joined(IntList first, IntList second) {
+  Shape shape(first);
+  shape.append(second);
+  return shape;
+}
+
+// One batch dimension, after broadcasting to `batch`.
+Tensor as_batch(const Tensor& matrices, IntList batch) {
+  const IntList matrix = matrices.shape().last(2);
+  return reshape(expand(matrices, joined(batch, matrix)), joined({product(batch)}, matrix));
+}
+
+// Gives a gradient back the dimensions that vector operands dropped from the product.
+Tensor as_matrices(const Tensor& upstream, size_t input_rank, size_t other_rank) {
+  const Tensor with_columns = other_rank == 1 ? unsqueeze(upstream, -1) : upstream;
+  return input_rank == 1 ? unsqueeze(with_columns, -2) : with_columns;
+}
+
+}  // namespace
+
+TensorSpec bmm_shape(const Tensor& a, const Tensor& b) {
+  require_rank("bmm", a, 3);
+  require_rank("bmm", b, 3);
+  require(a.size(0) == b.size(0) && a.size(2) == b.size(1), "bmm: batch and inner sizes must match, got {} @ {}",
+          a.shape(), b.shape());
+  return {{a.size(0), a.size(1), b.size(2)}, same_dtype("bmm", a, b)};
+}
+
+TensorSpec mm_shape(const Tensor& a, const Tensor& b) {
+  require_rank("mm", a, 2);
+  require_rank("mm", b, 2);
+  require(a.size(1) == b.size(0), "mm: shapes cannot be multiplied; inner sizes must match, got {} @ {}", a.shape(),
+          b.shape());
+  return {{a.size(0), b.size(1)}, same_dtype("mm", a, b)};
+}
+
+TensorSpec matmul_shape(const Tensor& a, const Tensor& b) {
+  require(a.rank() > 0 && b.rank() > 0, "matmul: both arguments need to be at least 1-D, got {} @ {}", a.shape(),
+          b.shape());
+  require(a.shape().back() == b.size(b.rank() > 1 ? b.rank() - 2 : 0),
+          "matmul: shapes cannot be multiplied; inner sizes must match, got {} @ {}", a.shape(), b.shape());
+  TensorSpec spec{Shape(leading(a.shape(), 2)), same_dtype("matmul", a, b)};
+  if (b.rank() > 2) broadcast_with("matmul", spec.shape, leading(b.shape(), 2));
+  if (a.rank() > 1) spec.shape.push_back(a.size(a.rank() - 2));
+  if (b.rank() > 1) spec.shape.push_back(b.shape().back());
+  return spec;
+}
+
+Tensor matmul_composite(const Tensor& a, const Tensor& b) {
+  const TensorSpec spec = matmul_shape(a, b);
+  const Tensor right = b.rank() == 1 ? unsqueeze(b, 1) : b;
+  if (right.rank() == 2) return view(mm(_rows(a), right), spec.shape);
+  const Tensor left = a.rank() == 1 ? unsqueeze(a, 0) : a;
+  const IntList batch = leading(spec.shape, a.rank() == 1 ? 1 : 2);
+  return view(bmm(as_batch(left, batch), as_batch(right, batch)), spec.shape);
+}
+
+Tensor matmul_input_backward_composite(const Tensor& upstream, IntList input_size, const Tensor& other) {
+  const Tensor transposed = other.rank() == 1 ? unsqueeze(other, 0) : transpose(other, -1, -2);
+  return matmul(as_matrices(upstream, input_size.size(), other.rank()), transposed);
+}
+
+Tensor matmul_other_backward_composite(const Tensor& upstream, const Tensor& input, IntList other_size) {
+  const Tensor grads = as_matrices(upstream, input.rank(), other_size.size());
+  if (other_size.size() > 2) return matmul(input.rank() == 1 ? unsqueeze(input, 1) : transpose(input, -1, -2), grads);
+  // One product sums over the batch too.
+  const Tensor total = mm(t(_rows(input)), _rows(grads));
+  return other_size.size() == 1 ? view(total, other_size) : total;
+}
+
+Tensor mv_composite(const Tensor& input, const Tensor& vec) {
+  require_rank("mv", input, 2);
+  require_rank("mv", vec, 1);
+  return matmul(input, vec);
+}
+
+Tensor dot_composite(const Tensor& input, const Tensor& tensor) {
+  require_rank("dot", input, 1);
+  require_rank("dot", tensor, 1);
+  return matmul(input, tensor);
+}
+
+TensorSpec linear_shape(const Tensor& input, const Tensor& weight, const Tensor& bias) {
+  require_rank("linear", weight, 2);
+  require(input.rank() > 0 && input.shape().back() == weight.size(1),
+          "linear: shapes cannot be multiplied; the input {} must end in the second size of the weight {}",
+          input.shape(), weight.shape());
+  if (bias.defined()) {
+    require(same_shape(bias.shape(), {weight.size(0)}), "linear: the bias must have the shape [{}], got {}",
+            weight.size(0), bias.shape());
+    same_dtype("linear", input, bias);
+  }
+  return {joined(leading(input.shape(), 1), {weight.size(0)}), same_dtype("linear", input, weight)};
+}
+
+Tensor linear_composite(const Tensor& input, const Tensor& weight, const Tensor& bias) {
+  const Tensor unbiased = matmul(input, t(weight));
+  return bias.defined() ? unbiased + bias : unbiased;
+}
+
+}  // namespace eagerly::ops

@@ -1,0 +1,129 @@
+#include "eagerly/ops/random.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "checks.h"
+#include "eagerly/dispatch/copy.h"
+
+namespace eagerly::ops {
+namespace {
+
+int precision_of(DType dtype) {
+  switch (dtype) {
+    case DType::kBFloat16: return 8;
+    case DType::kFloat16: return 11;
+    case DType::kFloat32: return 24;
+    default: return 53;
+  }
+}
+
+int64_t count_of(IntList size) {
+  require_valid_sizes(size);
+  return product(size);
+}
+
+int64_t low_bits(int count) { return (int64_t{1} << count) - 1; }
+
+// Non-negative integers of `bits` random bits, each from a pair of words.
+Tensor wide_words(int64_t count, int bits, RandomPosition at, Device device) {
+  const Tensor words = _philox({count, 2}, at.seed, at.offset, device);
+  return add(select(words, 1, 0), bitwise_and(select(words, 1, 1), low_bits(bits - 32)), int64_t{1} << 32);
+}
+
+// Normal numbers come in pairs, and a float64 takes two words.
+RandomPosition reserve_floats(const char* op, IntList size, DType dtype) {
+  if (!is_floating(dtype))
+    fail(ErrorKind::kNotImplemented, "{}: not implemented for {}; it makes floating point tensors", op, dtype);
+  const int64_t count = count_of(size);
+  return reserve_random_words((count + count % 2) * (dtype == DType::kFloat64 ? 2 : 1));
+}
+
+}  // namespace
+
+TensorSpec philox_shape(IntList size, int64_t /*seed*/, int64_t /*offset*/, Device /*device*/) {
+  return {Shape(size), DType::kInt64};
+}
+
+TensorSpec random_floats_shape(IntList size, int64_t /*seed*/, int64_t /*offset*/, DType dtype, Device /*device*/) {
+  return {Shape(size), dtype};
+}
+
+Tensor uniform_words_composite(IntList size, int64_t seed, int64_t offset, DType dtype, Device device) {
+  const int bits = precision_of(dtype);
+  const Tensor integers = bits > 32 ? view(wide_words(count_of(size), bits, {seed, offset}, device), size)
+                                    : bitwise_and(_philox(size, seed, offset, device), low_bits(bits));
+  return convert(integers, dtype) * std::ldexp(1.0, -bits);
+}
+
+Tensor normal_words_composite(IntList size, int64_t seed, int64_t offset, DType dtype, Device device) {
+  const int64_t count = count_of(size);
+  const Tensor pairs = _uniform({(count + 1) / 2, 2}, seed, offset, promote_types(dtype, DType::kFloat32), device);
+  const Tensor radius = sqrt(log(sub(1, select(pairs, 1, 0))) * -2);
+  const Tensor angle = select(pairs, 1, 1) * (2 * std::numbers::pi);
+  return view(slice(flatten(stack({radius * cos(angle), radius * sin(angle)}, 1)), 0, 0, count), size);
+}
+
+Tensor rand_composite(IntList size, std::optional<DType> dtype, std::optional<Device> device) {
+  const DType type = dtype.value_or(default_dtype());
+  const RandomPosition at = reserve_floats("rand", size, type);
+  return _uniform(size, at.seed, at.offset, type, device.value_or(Device()));
+}
+
+Tensor randn_composite(IntList size, std::optional<DType> dtype, std::optional<Device> device) {
+  const DType type = dtype.value_or(default_dtype());
+  const RandomPosition at = reserve_floats("randn", size, type);
+  return _normal(size, at.seed, at.offset, type, device.value_or(Device()));
+}
+
+Tensor rand_like_composite(const Tensor& input, std::optional<DType> dtype, std::optional<Device> device) {
+  return rand(input.shape(), dtype.value_or(input.dtype()), device.value_or(input.device()));
+}
+
+Tensor randn_like_composite(const Tensor& input, std::optional<DType> dtype, std::optional<Device> device) {
+  return randn(input.shape(), dtype.value_or(input.dtype()), device.value_or(input.device()));
+}
+
+Tensor randint_composite(int64_t low, int64_t high, IntList size, std::optional<DType> dtype,
+                         std::optional<Device> device) {
+  int64_t range = 0;
+  require(low < high, "randint: expects 'low' to be less than 'high', got {} and {}", low, high);
+  require(!__builtin_sub_overflow(high, low, &range), "randint: the range from {} to {} exceeds 2^63 - 1", low, high);
+  const DType type = dtype.value_or(DType::kInt64);
+  require_fits("randint", low, type);
+  require_fits("randint", high - 1, type);
+  require(type != DType::kBool || (low >= 0 && high <= 2), "randint: bool cannot hold the range from {} to {}", low,
+          high);
+  const int64_t count = count_of(size);
+  const Tensor bits = wide_words(count, 63, reserve_random_words(2 * count), device.value_or(Device()));
+  return view(convert(remainder(bits, range) + low, type), size);
+}
+
+Tensor randperm_composite(int64_t n, std::optional<DType> dtype, std::optional<Device> device) {
+  require(n >= 0, "randperm: n must be non-negative, got {}", n);
+  const DType type = dtype.value_or(DType::kInt64);
+  require(!is_floating(type) || n <= int64_t{1} << precision_of(type), "randperm: n = {} is too large for {}", n, type);
+  if (n > 0) require_fits("randperm", n - 1, type);
+  // A shuffle is sequential, so it runs on the host for every device.
+  const Tensor order = arange(n);
+  const HostElements elements(order, Access::kWrite);
+  const HostElements draws(wide_words(n, 63, reserve_random_words(2 * n), Device()));
+  auto* values = static_cast<int64_t*>(elements.address(0));
+  const auto* random = static_cast<const int64_t*>(draws.address(0));
+  for (int64_t i = 1; i < n; ++i) std::swap(values[i], values[random[i] % (i + 1)]);
+  return convert(order, type, device.value_or(Device()));
+}
+
+Tensor uniform_composite(const Tensor& input, double a, double b) {
+  require(a <= b && std::isfinite(b - a), "uniform_: expects a finite range [a, b) with a <= b, got {} and {}", a, b);
+  const Tensor values = convert(widened(rand_like(input)) * (b - a) + a, input.dtype());
+  // Rounding can reach the open end.
+  return copy_(input, where(eq(values, b), a, values));
+}
+
+Tensor normal_composite(const Tensor& input, double mean, double std) {
+  require(std >= 0, "normal_: expects std >= 0.0, got {}", std);
+  return copy_(input, add(mean, randn_like(input, promote_types(input.dtype(), DType::kFloat32)), std));
+}
+
+}  // namespace eagerly::ops

@@ -1,0 +1,254 @@
+#include "arguments.h"
+
+#include <bit>
+#include <vector>
+
+#include "eagerly/autograd/history.h"
+#include "eagerly/dispatch/copy.h"
+
+namespace eagerly::python {
+namespace {
+
+using Kind = Mismatch::Kind;
+
+// By op id and parameter.
+std::vector<std::array<PyObject*, kMaxParams>> interned_names;
+
+PyObject* type_of(PyObject* object) { return reinterpret_cast<PyObject*>(Py_TYPE(object)); }
+
+// PyTorch also accepts NumPy's spellings.
+int32_t find_param(const Op& op, std::string_view name) {
+  const std::string_view other = name == "axis" ? "dim" : name == "keepdims" ? "keepdim" : name;
+  for (size_t i = 0; i < op.params.size(); ++i) {
+    if (op.params[i].name == name || op.params[i].name == other) return static_cast<int32_t>(i);
+  }
+  return -1;
+}
+
+// A 0-d tensor can stand for its number, unless that would lose a gradient.
+bool as_scalar(PyObject* object, Value& out) {
+  if (!is_tensor(object)) return as_number(object, out);
+  const Tensor& tensor = unwrap(object);
+  if (tensor.rank() != 0 || (autograd::is_grad_enabled() && autograd::requires_grad(tensor))) return false;
+  out = Value(item(tensor));
+  return true;
+}
+
+template <typename T>
+bool boxed(bool (*read)(PyObject*, T&), PyObject* object, Value& out) {
+  T value{};
+  if (!read(object, value)) return false;
+  out = Value(value);
+  return true;
+}
+
+}  // namespace
+
+void prepare_keywords() {
+  for (const Op* op : registered_ops().subspan(interned_names.size())) {
+    auto& names = interned_names.emplace_back();
+    for (size_t i = 0; i < op->params.size(); ++i) {
+      names[i] = Object::steal(PyUnicode_InternFromString(op->params[i].name)).release();
+    }
+  }
+}
+
+const char* describe_type(const Param& param) {
+  switch (param.type) {
+    case ParamType::kTensor:
+    case ParamType::kMask: return "Tensor";
+    case ParamType::kOperand: return "Tensor or Number";
+    case ParamType::kTensors: return "tuple of Tensors";
+    case ParamType::kScalar: return "Number";
+    case ParamType::kInt:
+    case ParamType::kDim: return "int";
+    case ParamType::kFloat: return "float";
+    case ParamType::kBool: return "bool";
+    case ParamType::kInts:
+    case ParamType::kDims: return "tuple of ints";
+    case ParamType::kString: return "str";
+    case ParamType::kDtype: return "eagerly.dtype";
+    default: return "eagerly.device";
+  }
+}
+
+std::string Mismatch::describe() const {
+  const auto given_type = [this] { return reinterpret_cast<PyTypeObject*>(given)->tp_name; };
+  switch (kind) {
+    case Kind::kTooMany: return "got too many positional arguments";
+    case Kind::kMissing: return fmt::format("missing required argument '{}'", name);
+    case Kind::kUnknownKeyword: return fmt::format("got an unexpected keyword argument '{}'", utf8(given));
+    case Kind::kRepeated: return fmt::format("got multiple values for argument '{}'", name);
+    case Kind::kWrongType: return fmt::format("argument '{}' must be {}, not {}", name, expected, given_type());
+    default:
+      return fmt::format("argument '{}' must be {}, but found an element of type {}", name, expected, given_type());
+  }
+}
+
+bool Arguments::reject(Kind kind, const char* name, const char* expected, PyObject* given) {
+  mismatch = {kind, name, expected, given};
+  return false;
+}
+
+[[gnu::always_inline]] inline bool Arguments::convert_integers(const Param& param, size_t index, PyObject* const* items,
+                                                               Py_ssize_t count) {
+  values[index] = Value(eg_value{EG_VALUE_INTS, static_cast<int32_t>(count), {.integer = std::ssize(integers_)}});
+  lists_ |= 1U << index;
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    if (!as_integer(items[i], integers_.emplace_back())) {
+      return reject(Kind::kWrongItem, param.name, describe_type(param), type_of(items[i]));
+    }
+  }
+  return true;
+}
+
+bool Arguments::convert_tensors(const Param& param, size_t index, PyObject* sequence) {
+  const Py_ssize_t count = PySequence_Fast_GET_SIZE(sequence);
+  values[index] = Value(eg_value{EG_VALUE_TENSORS, static_cast<int32_t>(count), {.integer = std::ssize(tensors_)}});
+  lists_ |= 1U << index;
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    PyObject* item = PySequence_Fast_GET_ITEM(sequence, i);
+    if (!is_tensor(item)) return reject(Kind::kWrongItem, param.name, describe_type(param), type_of(item));
+    tensors_.emplace_back(unwrap(item));
+  }
+  return true;
+}
+
+bool Arguments::convert_other(const Param& param, size_t index, PyObject* object, bool is_sole_list) {
+  Value& value = values[index];
+  if (object == Py_None && (param.optional || param.type == ParamType::kDims)) {
+    value = param.optional ? Value() : Value(IntList());
+    return true;
+  }
+  bool fits = false;
+  switch (param.type) {
+    case ParamType::kTensor:
+    case ParamType::kMask: fits = is_tensor(object) && as_operand(object, value); break;
+    case ParamType::kOperand: fits = as_operand(object, value); break;
+    case ParamType::kScalar: fits = as_scalar(object, value); break;
+    case ParamType::kInt:
+    case ParamType::kDim: fits = boxed(as_integer, object, value); break;
+    case ParamType::kFloat:
+      fits = as_scalar(object, value);
+      if (fits) value = Value(value.scalar().real());
+      break;
+    case ParamType::kBool:
+      fits = PyBool_Check(object);
+      value = Value(object == Py_True);
+      break;
+    case ParamType::kTensors:
+      if (PyList_Check(object) || PyTuple_Check(object)) return convert_tensors(param, index, object);
+      break;
+    case ParamType::kInts:
+    case ParamType::kDims:
+      if (PyTuple_Check(object))
+        return convert_integers(param, index, PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object));
+      // An item's __index__ could change a list while it is read.
+      if (PyList_Check(object)) return convert_other(param, index, Object::steal(PyList_AsTuple(object)).get(), false);
+      // Elsewhere, as in `randint(2, 10)`, a lone int is more likely a slip than a list.
+      fits = (is_sole_list || param.has_default || param.type == ParamType::kDims) &&
+             convert_integers(param, index, &object, 1);
+      break;
+    case ParamType::kString:
+      fits = PyUnicode_Check(object);
+      if (fits) value = Value(utf8(object));
+      break;
+    case ParamType::kDtype: fits = boxed(as_dtype, object, value); break;
+    case ParamType::kDevice: fits = boxed(as_device, object, value); break;
+  }
+  return fits || reject(Kind::kWrongType, param.name, describe_type(param), type_of(object));
+}
+
+[[gnu::always_inline]] inline bool Arguments::convert(const Op& op, size_t index, PyObject* object, bool is_sole_list) {
+  const Param& param = op.params[index];
+  if (param.type <= ParamType::kOperand && Py_IS_TYPE(object, tensor_type)) {
+    values[index] = Value(unwrap(object));
+    return true;
+  }
+  if (int64_t integer = 0;
+      (param.type == ParamType::kInt || param.type == ParamType::kDim) && as_small_int(object, integer)) {
+    values[index] = Value(integer);
+    return true;
+  }
+  return convert_other(param, index, object, is_sole_list);
+}
+
+bool Arguments::parse_extra(const Overload& overload, std::string_view name, PyObject* keyword, PyObject* object) {
+  if (name == "out" && (overload.flags & Overload::kTakesOut) != 0) {
+    out = object == Py_None ? nullptr : object;
+    return true;
+  }
+  const bool is_inplace = name == "inplace" && (overload.flags & Overload::kTakesInplace) != 0;
+  if (!is_inplace && !(name == "requires_grad" && (overload.flags & Overload::kTakesRequiresGrad) != 0)) {
+    return reject(Kind::kUnknownKeyword, nullptr, nullptr, keyword);
+  }
+  if (!PyBool_Check(object)) return reject(Kind::kWrongType, name.data(), "bool", type_of(object));
+  (is_inplace ? inplace : requires_grad) = object == Py_True;
+  return true;
+}
+
+bool Arguments::parse_keywords(const Overload& overload, const CallSite& site, uint32_t& filled) {
+  const Op& op = *overload.op;
+  const auto& names = interned_names[op.id];
+  for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(site.keywords); ++k) {
+    PyObject* keyword = PyTuple_GET_ITEM(site.keywords, k);
+    PyObject* object = site.args[site.count + k];
+    int32_t index = static_cast<int32_t>(op.params.size()) - 1;
+    while (index >= 0 && names[index] != keyword) --index;
+    if (index < 0) index = find_param(op, utf8(keyword));
+    if (index < 0) {
+      if (!parse_extra(overload, utf8(keyword), keyword, object)) return false;
+      continue;
+    }
+    if (((filled >> index) & 1U) != 0) return reject(Kind::kRepeated, op.params[index].name);
+    filled |= 1U << index;
+    if (!convert(op, index, object, /*is_sole_list=*/true)) return false;
+  }
+  return true;
+}
+
+[[gnu::always_inline]] inline void Arguments::resolve_lists() {
+  for (uint32_t left = lists_; left != 0; left &= left - 1) {
+    Value& value = values[std::countr_zero(left)];
+    const auto count = static_cast<size_t>(value.raw()->count);
+    value = value.is_tensors() ? Value(TensorList(tensors_.data() + value.integer(), count))
+                               : Value(IntList(integers_.data() + value.integer(), count));
+  }
+}
+
+bool Arguments::parse(const Overload& overload, const CallSite& site) {
+  const Op& op = *overload.op;
+  size_t next = 0;
+  if (site.self != nullptr) values[next++] = Value(unwrap(site.self));
+  // `zeros(2, 3)` stands for `zeros((2, 3))`.
+  const bool is_sole_list = op.positional_count == next + 1 && op.params[next].type == ParamType::kInts;
+  auto count = static_cast<size_t>(site.count);
+  if (is_sole_list && count > 1) {
+    if (!convert_integers(op.params[next], next, site.args, site.count)) return false;
+    ++next;
+  } else {
+    if (next + count > op.positional_count) [[unlikely]] {
+      if (next + count > op.positional_count + 1 || (overload.flags & Overload::kTakesInplace) == 0)
+        return reject(Kind::kTooMany);
+      if (!parse_extra(overload, "inplace", nullptr, site.args[--count])) return false;
+    }
+    for (size_t i = 0; i < count; ++i) {
+      if (!convert(op, next++, site.args[i], is_sole_list)) return false;
+    }
+  }
+  uint32_t filled = (1U << next) - 1;
+  if (site.keywords != nullptr && !parse_keywords(overload, site, filled)) return false;
+  for (; next < op.params.size(); ++next) {
+    if (((filled >> next) & 1U) != 0) continue;
+    if (!op.params[next].has_default) return reject(Kind::kMissing, op.params[next].name);
+    values[next] = op.params[next].default_value;
+  }
+  resolve_lists();
+  inplace = inplace || (overload.flags & Overload::kInplace) != 0;
+  if (inplace && !values[0].is_tensor())
+    return reject(Kind::kWrongType, op.params[0].name, "Tensor",
+                  reinterpret_cast<PyObject*>(values[0].scalar().is_floating() ? &PyFloat_Type : &PyLong_Type));
+  return true;
+}
+
+}  // namespace eagerly::python

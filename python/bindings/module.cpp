@@ -1,0 +1,114 @@
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include "autograd_functions.h"
+#include "collector.h"
+#include "eagerly/dispatch/threads.h"
+#include "eagerly/ops/ops.h"
+#include "eagerly/ops/random.h"
+#include "graph_objects.h"
+#include "numpy.h"
+#include "pybind.h"
+#include "python_data.h"
+
+namespace eagerly::python {
+namespace {
+
+// OpenMP ends the process if it cannot start a thread.
+constexpr int32_t kMaxThreads = 1024;
+
+// During shutdown, Python ends a daemon thread that asks for the lock by unwinding its stack. That would destroy
+// tensors without the lock, so the thread waits for the process to end instead.
+void relock(void* state) {
+  try {
+    PyEval_RestoreThread(static_cast<PyThreadState*>(state));
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+// The interpreter's lock is held except within long kernels, which touch no handles.
+void embed() {
+  embedding = {
+      .serializes_handles = true,
+      .retain_object = [](void* object) { Py_INCREF(static_cast<PyObject*>(object)); },
+      .release_object = [](void* object) { Py_DECREF(static_cast<PyObject*>(object)); },
+      .unlock = []() -> void* { return PyEval_SaveThread(); },
+      .relock = relock,
+      .check_interrupt = [] { checked(PyErr_CheckSignals()); },
+  };
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+void translate(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error&) {
+    set_python_error();
+  } catch (const PythonError&) {
+    set_python_error();
+  }
+}
+
+void bind_exchange(py::module_& module) {
+  static std::array<PyMethodDef, 2> functions = {tensor_function(), {}};
+  checked(PyModule_AddFunctions(module.ptr(), functions.data()));
+  module.def(
+      "from_numpy", [](py::handle ndarray) { return to_pybind(wrap(share_array(ndarray.ptr()))); }, py::arg("ndarray"),
+      "A tensor that shares the array's memory.");
+  module.def("export_memory", [](py::handle tensor) {
+    auto [interface, keeper] = export_memory(expect_tensor(tensor.ptr(), "the argument"));
+    return py::make_tuple(to_pybind(std::move(interface)), to_pybind(std::move(keeper)));
+  });
+  module.def("rebind", [](py::handle out, py::handle value) {
+    expect_tensor(out.ptr(), "an output");
+    rebind(out.ptr(), expect_tensor(value.ptr(), "a result"));
+  });
+}
+
+void bind_runtime(py::module_& module) {
+  module.def("get_num_threads", thread_count, "How many threads a kernel may use.");
+  module.def(
+      "set_num_threads",
+      [](int32_t count) {
+        require(count > 0 && count <= kMaxThreads, "set_num_threads expects a positive integer up to {}, got {}",
+                kMaxThreads, count);
+        set_thread_count(count);
+      },
+      "Sets how many threads a kernel may use.");
+  module.def("manual_seed", ops::manual_seed);
+  module.def("initial_seed", ops::initial_seed, "The seed of the random stream.");
+  module.def("set_primitives_only", set_primitives_only,
+             "Switches off every kernel but the primitives'. Returns the earlier setting.");
+  module.def("device_types", [] {
+    py::list names;
+    for (const Backend* backend : backends()) names.append(backend->name);
+    return names;
+  });
+  module.def("live_objects", [] {
+    return py::dict(py::arg("tensors") = live_count(Pooled::kTensor),
+                    py::arg("storages") = live_count(Pooled::kStorage), py::arg("nodes") = live_count(Pooled::kNode));
+  });
+}
+
+void bind(py::module_& module) {
+  embed();
+  initialize();
+  add_exceptions(module.ptr());
+  py::register_local_exception_translator(translate);
+  bind_dtype_and_device(module);
+  add_size_type(module.ptr());
+  add_tensor_type(module.ptr());
+  add_graph_types(module.ptr());
+  add_autograd_functions(module.ptr());
+  bind_registry(module);
+  bind_exchange(module);
+  bind_runtime(module);
+  install_collector_callback();
+  module.attr("__version__") = EAGERLY_VERSION;
+}
+
+}  // namespace
+}  // namespace eagerly::python
+
+PYBIND11_MODULE(_C, module) { eagerly::python::bind(module); }

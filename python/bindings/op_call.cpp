@@ -1,0 +1,129 @@
+#include "op_call.h"
+
+#include <map>
+
+#include "eagerly/autograd/call.h"
+
+namespace eagerly::python {
+namespace {
+
+// The named tuple that an op with several results returns.
+PyTypeObject* results_type(const Op& op) {
+  static auto* const types = new std::map<const Op*, PyTypeObject*>;
+  PyTypeObject*& type = (*types)[&op];
+  if (type == nullptr) {
+    auto* name = new std::string(std::string("eagerly.return_types.") + op.name);  // the type refers to both for good
+    auto* fields = new std::array<PyStructSequence_Field, kMaxResults + 1>{};
+    for (uint32_t i = 0; i < op.visible_results; ++i) (*fields)[i].name = op.results[i];
+    PyStructSequence_Desc description{name->c_str(), nullptr, fields->data(), static_cast<int>(op.visible_results)};
+    type = PyStructSequence_NewType(&description);
+    if (type == nullptr) throw PythonError();
+  }
+  return type;
+}
+
+[[gnu::noinline]] Object wrap_several(const Op& op, TensorList results) {
+  if (op.has(Op::kReturnsList)) return tuple_of(results, wrap);
+  Object tuple = Object::steal(PyStructSequence_New(results_type(op)));
+  for (uint32_t i = 0; i < op.visible_results; ++i)
+    PyStructSequence_SetItem(tuple.get(), i, wrap(results[i]).release());
+  return tuple;
+}
+
+[[gnu::always_inline]] inline Object wrap_results(const Op& op, Results& results) {
+  if (op.visible_results == 1 && !op.has(Op::kReturnsList)) [[likely]] {
+    return wrap(std::move(results[0]));
+  }
+  return wrap_several(op, results);
+}
+
+[[gnu::noinline]] void write_to(const Op& op, const Arguments& arguments, Results& outputs) {
+  if (PyTuple_Check(arguments.out) || PyList_Check(arguments.out)) {
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(arguments.out); ++i) {
+      outputs.push_back(expect_tensor(PySequence_Fast_GET_ITEM(arguments.out, i), "each item of 'out'"));
+    }
+  } else {
+    outputs.push_back(expect_tensor(arguments.out, "argument 'out'"));
+  }
+  autograd::call_out(op, arguments.values.data(), outputs);
+}
+
+[[gnu::always_inline]] inline Object invoke(const Op& op, const Arguments& arguments) {
+  if (arguments.inplace) {
+    autograd::call_inplace(op, arguments.values.data());
+    return wrap(arguments.values[0].tensor());
+  }
+  Results results;
+  if (arguments.out != nullptr) {
+    write_to(op, arguments, results);
+  } else {
+    op.call(arguments.values.data(), results);
+  }
+  if (arguments.requires_grad) autograd::set_requires_grad(results[0], true);
+  return wrap_results(op, results);
+}
+
+[[noreturn]] void fail_to_match(const CallSite& site, std::span<const Overload> overloads) {
+  std::string reasons;
+  for (const Overload& overload : overloads) {
+    Arguments arguments;
+    if (arguments.parse(overload, site)) continue;
+    if (overloads.size() == 1) fail(ErrorKind::kType, "{}(): {}", site.name, arguments.mismatch.describe());
+    std::string params;
+    for (const Param& param : overload.op->params.subspan(site.self != nullptr ? 1 : 0)) {
+      params += fmt::format("{}{} {}", params.empty() ? "" : ", ", describe_type(param), param.name);
+    }
+    reasons += fmt::format("\n * ({}): {}", params, arguments.mismatch.describe());
+  }
+  fail(ErrorKind::kType, "{}() received an invalid combination of arguments; it takes one of:{}", site.name, reasons);
+}
+
+[[gnu::always_inline]] inline bool parse_operands(const Op& op, PyObject* left, PyObject* right, Value* values) {
+  size_t count = 0;
+  for (PyObject* object : {left, right}) {
+    if (object == nullptr) break;
+    if (is_tensor(object)) [[likely]] {
+      values[count] = Value(unwrap(object));
+    } else if (op.params[count].type != ParamType::kOperand || !as_number(object, values[count])) {
+      return false;
+    }
+    ++count;
+  }
+  for (; count < op.params.size(); ++count) values[count] = op.params[count].default_value;
+  return true;
+}
+
+}  // namespace
+
+PyObject* call_overloads(const CallSite& site, std::span<const Overload> overloads) {
+  return guarded([&] {
+    for (const Overload& overload : overloads) {
+      Arguments arguments;
+      if (arguments.parse(overload, site)) [[likely]] {
+        return invoke(*overload.op, arguments);
+      }
+    }
+    fail_to_match(site, overloads);
+  });
+}
+
+PyObject* call_operator(const Op& op, PyObject* left, PyObject* right) {
+  return guarded([&] {
+    std::array<Value, kMaxParams> values;
+    if (!parse_operands(op, left, right, values.data())) return Object::borrow(Py_NotImplemented);
+    Results results;
+    op.call(values.data(), results);
+    return wrap(std::move(results[0]));
+  });
+}
+
+PyObject* call_inplace_operator(const Op& op, PyObject* left, PyObject* right) {
+  return guarded([&] {
+    std::array<Value, kMaxParams> values;
+    if (!parse_operands(op, left, right, values.data())) return Object::borrow(Py_NotImplemented);
+    autograd::call_inplace(op, values.data());
+    return Object::borrow(left);
+  });
+}
+
+}  // namespace eagerly::python

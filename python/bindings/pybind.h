@@ -1,0 +1,17 @@
+// What the parts of the module that use pybind11 share.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "conversions.h"
+
+namespace eagerly::python {
+
+namespace py = pybind11;
+
+inline py::object to_pybind(Object object) { return py::reinterpret_steal<py::object>(object.release()); }
+
+void bind_dtype_and_device(py::module_& module);
+void bind_registry(py::module_& module);
+
+}  // namespace eagerly::python

@@ -1,0 +1,263 @@
+#include "tensor_object.h"
+
+#include <structmember.h>
+
+#include <array>
+#include <vector>
+
+#include "collector.h"
+#include "conversions.h"
+#include "eagerly/dispatch/copy.h"
+#include "eagerly/ops/ops.h"
+#include "op_call.h"
+#include "python_data.h"
+
+namespace eagerly::python {
+
+PyTypeObject* tensor_type = nullptr;
+
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kSpareLimit = 0;
+#else
+constexpr size_t kSpareLimit = 256;
+#endif
+
+// Dead objects of the exact type, untracked, each still holding its reference to the type.
+std::array<TensorObject*, kSpareLimit + 1> spares;
+size_t spare_count = 0;
+
+TensorObject* as_object(PyObject* object) { return reinterpret_cast<TensorObject*>(object); }
+
+// The references that C++ already holds start to count for the object too.
+[[gnu::always_inline]] inline void attach(TensorObject* object, Tensor tensor) {
+  tensor.impl()->wrapper = object;
+  Py_SET_REFCNT(&object->ob_base, Py_REFCNT(&object->ob_base) + tensor.impl()->references.get() - 1);
+  ::new (&object->tensor) Tensor(std::move(tensor));
+}
+
+// The tensor must be new, so that nothing else can wrap it while allocation runs the collector.
+Object wrap_as(PyTypeObject* type, Tensor tensor) {
+  Object object = Object::steal(type->tp_alloc(type, 0));
+  attach(as_object(object.get()), std::move(tensor));
+  return object;
+}
+
+[[gnu::noinline]] Object wrap_without_spare(Tensor tensor) {
+  Object object = Object::steal(tensor_type->tp_alloc(tensor_type, 0));
+  // Allocating can run the collector, which may have wrapped the tensor.
+  if (void* existing = tensor.impl()->wrapper) return Object::borrow(static_cast<PyObject*>(existing));
+  attach(as_object(object.get()), std::move(tensor));
+  return object;
+}
+
+void dealloc(PyObject* self) {
+  TensorObject* object = as_object(self);
+  PyTypeObject* type = Py_TYPE(self);
+  PyObject_GC_UnTrack(self);
+  if (object->tensor.defined()) object->tensor.impl()->wrapper = nullptr;
+  if (object->weak_references != nullptr) PyObject_ClearWeakRefs(self);
+  Py_CLEAR(object->dict);
+  object->tensor = Tensor();
+  if (type == tensor_type && spare_count != kSpareLimit) [[likely]] {
+    spares[spare_count++] = object;
+    return;
+  }
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(as_object(self)->dict);
+  return unwrap(self).defined() ? traverse_from(*unwrap(self).impl(), visit, arg) : 0;
+}
+
+int clear(PyObject* self) {
+  Py_CLEAR(as_object(self)->dict);
+  autograd::drop_references(unwrap(self));
+  unwrap(self).impl()->base = Tensor();
+  return 0;
+}
+
+// PyTorch's old constructor: `Tensor()`, `Tensor(2, 3)`, `Tensor(data)` and `Tensor(tensor)`.
+Tensor construct(PyObject* args) {
+  if (PyTuple_GET_SIZE(args) == 0) return ops::empty({0});
+  PyObject* first = PyTuple_GET_ITEM(args, 0);
+  if (PyTuple_GET_SIZE(args) == 1 && is_tensor(first)) return ops::alias(unwrap(first));
+  if (PyTuple_GET_SIZE(args) == 1 && !is_size(first) && PySequence_Check(first) != 0) {
+    return tensor_from_data(first, default_dtype(), std::nullopt);
+  }
+  PyObject* sizes = PyTuple_GET_SIZE(args) == 1 && is_size(first) ? first : args;
+  Shape shape(PyTuple_GET_SIZE(sizes));
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (!as_integer(PyTuple_GET_ITEM(sizes, i), shape[i])) {
+      fail(ErrorKind::kType, "Tensor() takes sizes or a sequence of data, got {}; use eagerly.tensor()",
+           type_name(PyTuple_GET_ITEM(sizes, i)));
+    }
+  }
+  return ops::empty(shape);
+}
+
+PyObject* tensor_new(PyTypeObject* type, PyObject* args, PyObject* keywords) {
+  return guarded([&] {
+    if (keywords != nullptr && PyDict_GET_SIZE(keywords) != 0) {
+      fail(ErrorKind::kType, "Tensor() takes no keyword arguments; use eagerly.tensor()");
+    }
+    return wrap_as(type, construct(args));
+  });
+}
+
+PyObject* make_subclass(PyObject* /*unused*/, PyObject* args, PyObject* keywords) {
+  return guarded([&] {
+    static std::array<const char*, 4> names = {"cls", "data", "requires_grad", nullptr};
+    PyTypeObject* type = nullptr;
+    PyObject* data = nullptr;
+    int requires_grad = 0;
+    if (PyArg_ParseTupleAndKeywords(args, keywords, "O!O!|p:_make_subclass", const_cast<char**>(names.data()),
+                                    &PyType_Type, &type, tensor_type, &data, &requires_grad) == 0) {
+      throw PythonError();
+    }
+    if (PyType_IsSubtype(type, tensor_type) == 0)
+      fail(ErrorKind::kType, "_make_subclass: {} is no subclass of Tensor", type->tp_name);
+    Tensor tensor = make_alias(unwrap(data));
+    autograd::set_requires_grad(tensor, requires_grad != 0);
+    return wrap_as(type, std::move(tensor));
+  });
+}
+
+Py_hash_t hash(PyObject* self) {
+  return static_cast<Py_hash_t>(reinterpret_cast<uintptr_t>(self) / alignof(max_align_t));
+}
+
+Py_ssize_t length(PyObject* self) {
+  if (unwrap(self).rank() > 0) return unwrap(self).size(0);
+  PyErr_SetString(PyExc_TypeError, "len() of a 0-d tensor");
+  return -1;
+}
+
+PyObject* iterate(PyObject* self) {
+  return guarded([&] {
+    if (unwrap(self).rank() == 0) fail(ErrorKind::kType, "iteration over a 0-d tensor");
+    return Object::steal(PyObject_GetIter(tuple_of(ops::unbind(unwrap(self)), wrap).get()));
+  });
+}
+
+int to_bool(PyObject* self) {
+  bool truth = false;
+  const int status = guarded_status([&] {
+    const int64_t count = unwrap(self).numel();
+    require(count == 1, "Boolean value of Tensor with {} is ambiguous",
+            count == 0 ? "no values" : "more than one value");
+    truth = item(unwrap(self)).real() != 0;
+  });
+  return status < 0 ? status : static_cast<int>(truth);
+}
+
+Scalar only_element(PyObject* self) {
+  if (unwrap(self).numel() != 1) fail(ErrorKind::kValue, "only one element tensors can be converted to Python scalars");
+  return item(unwrap(self));
+}
+
+PyObject* to_float(PyObject* self) {
+  return guarded([&] { return from_scalar(only_element(self).real()); });
+}
+
+PyObject* to_int(PyObject* self) {
+  return guarded([&] { return Object::steal(PyNumber_Long(from_scalar(only_element(self)).get())); });
+}
+
+PyObject* to_index(PyObject* self) {
+  return guarded([&] {
+    if (unwrap(self).numel() != 1 || is_floating(unwrap(self).dtype())) {
+      fail(ErrorKind::kType, "only integer tensors of a single element can be converted to an index");
+    }
+    return from_int(item(unwrap(self)).integer());
+  });
+}
+
+PyObject* positive(PyObject* self) { return Py_NewRef(self); }
+
+PyMethodDef* all_methods() {
+  auto* methods = new std::vector<PyMethodDef>;  // the type refers to it for good
+  for (const PyMethodDef* table : {method_table(), tensor_methods()}) {
+    for (; table->ml_name != nullptr; ++table) methods->push_back(*table);
+  }
+  methods->push_back(method_def("_make_subclass", make_subclass, METH_VARARGS | METH_KEYWORDS | METH_STATIC,
+                                "An instance of a subclass that shares the elements of `data`, without its history."));
+  methods->emplace_back();
+  return methods->data();
+}
+
+}  // namespace
+
+const Tensor& expect_tensor(PyObject* object, const char* what) {
+  if (!is_tensor(object)) fail(ErrorKind::kType, "{} must be a Tensor, not {}", what, type_name(object));
+  return unwrap(object);
+}
+
+Object wrap(Tensor tensor) {
+  if (!tensor.defined()) return Object::none();
+  if (void* existing = tensor.impl()->wrapper) return Object::borrow(static_cast<PyObject*>(existing));
+  if (spare_count == 0) [[unlikely]] {
+    return wrap_without_spare(std::move(tensor));
+  }
+  TensorObject* object = spares[--spare_count];
+  Py_SET_REFCNT(&object->ob_base, 1);
+  attach(object, std::move(tensor));
+  PyObject_GC_Track(object);
+  return Object::steal(&object->ob_base);
+}
+
+void rebind(PyObject* object, const Tensor& value) {
+  if (unwrap(object).is(value)) return;
+  Tensor replacement = make_alias(value);
+  replacement.impl()->base = value.base();
+  replacement.impl()->untracked_view = value.impl()->untracked_view;
+  if (autograd::Node* node = autograd::grad_fn(value)) {
+    autograd::set_history(replacement, *node, autograd::state_of(value)->slot);
+  } else if (autograd::requires_grad(value)) {
+    const ScopedMode recording(kNoGrad, false);
+    replacement = ops::alias(value);
+  }
+  // The old tensor's other holders stop counting as references to the object.
+  const Tensor old = std::move(as_object(object)->tensor);
+  old.impl()->wrapper = nullptr;
+  Py_SET_REFCNT(object, Py_REFCNT(object) - (old.impl()->references.get() - 1));
+  attach(as_object(object), std::move(replacement));
+}
+
+void add_tensor_type(PyObject* module) {
+  static std::array<PyMemberDef, 3> members = {{
+      {"__dictoffset__", T_PYSSIZET, offsetof(TensorObject, dict), READONLY, nullptr},
+      {"__weaklistoffset__", T_PYSSIZET, offsetof(TensorObject, weak_references), READONLY, nullptr},
+      {},
+  }};
+  std::vector<PyType_Slot> slots = operator_slots();
+  slots.insert(slots.end(), {
+                                type_slot(Py_tp_doc, const_cast<char*>("A strided array of one dtype on one device.")),
+                                type_slot(Py_tp_new, tensor_new),
+                                type_slot(Py_tp_dealloc, dealloc),
+                                type_slot(Py_tp_traverse, traverse),
+                                type_slot(Py_tp_clear, clear),
+                                type_slot(Py_tp_hash, hash),
+                                type_slot(Py_tp_iter, iterate),
+                                type_slot(Py_tp_members, members.data()),
+                                type_slot(Py_tp_methods, all_methods()),
+                                type_slot(Py_tp_getset, tensor_attributes()),
+                                type_slot(Py_mp_length, length),
+                                type_slot(Py_mp_subscript, tensor_getitem),
+                                type_slot(Py_mp_ass_subscript, tensor_setitem),
+                                type_slot(Py_nb_bool, to_bool),
+                                type_slot(Py_nb_float, to_float),
+                                type_slot(Py_nb_int, to_int),
+                                type_slot(Py_nb_index, to_index),
+                                type_slot(Py_nb_positive, positive),
+                                {},
+                            });
+  tensor_type =
+      make_type(module, "eagerly.Tensor", sizeof(TensorObject), Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots.data());
+}
+
+}  // namespace eagerly::python

@@ -1,0 +1,11 @@
+find_package(GTest QUIET)
+if(NOT GTest_FOUND)
+  eagerly_missing(GoogleTest libgtest-dev gtest)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(eagerly_tests ${sources})
+target_include_directories(eagerly_tests PRIVATE .)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(eagerly_tests PRIVATE eagerly GTest::gtest_main Threads::Threads)
+set_target_properties(eagerly_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
