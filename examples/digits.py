@@ -53,7 +53,7 @@ def train_step(model: nn.Module, optimizer: optim.Optimizer, images: Tensor, lab
     loss = nn.functional.cross_entropy(model(images), labels)
     loss.backward()
     optimizer.step()
-    return loss.item()
+    return float(loss.item())
 
 
 def train(images: Tensor, labels: Tensor, epochs: int, console: Console) -> nn.Module:

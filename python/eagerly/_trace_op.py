@@ -36,7 +36,7 @@ class _Route:
         self.inplace_map = {self.mutates: self.outputs[0]} if self.mutates else dict(info["inplace"])
 
     def slot(self, kind: str, name: str, value: object) -> list[Tensor]:
-        tensors = list(value) if isinstance(value, (list, tuple)) else [value]
+        tensors: list[Any] = list(value) if isinstance(value, (list, tuple)) else [value]
         for tensor in tensors:
             if not isinstance(tensor, Tensor):
                 raise TypeError(f"{self.prefix}: {kind} {name!r} takes tensors, got {type(tensor).__name__}")

@@ -62,7 +62,7 @@ def test_sizes_come_spread_or_in_a_sequence(size):
         ("None * x", TypeError, "NoneType"),
         ("x @ 2", TypeError, "int"),
         ("pow(x, 2, 3)", TypeError, "pow"),
-        ("x + x.T", RuntimeError, "3.*2"),
+        ("x + x.T", RuntimeError, "2.*3|3.*2"),
         ("x.max('a')", TypeError, "max"),
         ("eagerly.cat([x, 1])", TypeError, "cat.*int"),
         ("eagerly.cat(x)", TypeError, "cat.*Tensor"),
