@@ -123,6 +123,14 @@ def _flags(op: Op) -> str:
     return " | ".join(f"Op::{name}" for name, present in flags.items() if present) or "0"
 
 
+def _entry(op: Op) -> str:
+    if op.elementwise:
+        return f"autograd::call_elementwise<{len(op.params)}>"
+    takes_one_tensor = sum(param.type.holds_tensors for param in op.params) == 1 and len(op.dtypes) == len(_DTYPE_SETS)
+    is_view = op.body and op.effects.aliases and op.gradients and takes_one_tensor
+    return "autograd::call_view" if is_view else "autograd::call_op"
+
+
 def _definition(op: Op, ops: Mapping[str, Op]) -> str:
     parts = f"parts_of_{op.name.lstrip('_')}{'_hidden' if op.name.startswith('_') else ''}".replace("__", "_")
     unboxed = ", ".join(cpp_types.unbox(param, f"arguments[{index}]") for index, param in enumerate(op.params))
@@ -142,7 +150,7 @@ def _definition(op: Op, ops: Mapping[str, Op]) -> str:
         "visible_results": str(len(op.visible_results)),
         "flags": _flags(op),
         "dtypes": " | ".join(_DTYPE_SETS[category] for category in op.dtypes),
-        "entry": f"autograd::call_elementwise<{len(op.params)}>" if op.elementwise else "autograd::call_op",
+        "entry": _entry(op),
     }
     if op.shape:
         text += _thunk("shape", "const Value* arguments, TensorSpecs& out", f"ops::{op.shape}({unboxed})")

@@ -14,7 +14,9 @@ namespace eagerly {
 // Starts the runtime, and fails a test that leaks a tensor, storage or node.
 class RuntimeTest : public ::testing::Test {
  protected:
-  static std::vector<int64_t> live() { return {live_count(Pooled::kTensor), live_count(Pooled::kStorage), live_count(Pooled::kNode)}; }
+  static std::vector<int64_t> live() {
+    return {live_count(Pooled::kTensor), live_count(Pooled::kStorage), live_count(Pooled::kNode)};
+  }
 
   void SetUp() override {
     initialize();

@@ -1,21 +1,13 @@
 #include "eagerly/autograd/accumulator.h"
 
+#include <mutex>
+
 #include "eagerly/autograd/history.h"
 #include "eagerly/dispatch/overlap.h"
 #include "gradient_ops.h"
 
 namespace eagerly::autograd {
 namespace {
-
-// The holder may be in a long kernel, after which it needs the embedding's lock back.
-std::unique_lock<std::mutex> lock_politely(std::mutex& mutex) {
-  std::unique_lock lock(mutex, std::try_to_lock);
-  if (!lock.owns_lock()) {
-    const Unlocked unlocked;
-    lock.lock();
-  }
-  return lock;
-}
 
 bool is_laid_out_like(const Tensor& grad, const Tensor& owner) {
   if (owner.is_contiguous() || !is_dense(owner)) return grad.is_contiguous();
@@ -55,7 +47,7 @@ void Accumulator::accumulate(Tensor grad) {
   if (!tensor.defined() || !requires_grad(tensor)) return;
   grad = without_private_base(std::move(grad));
   Tensor total;  // outlives the lock, since destroying a tensor can run the user's code
-  const std::unique_lock lock = lock_politely(mutex_);
+  const std::lock_guard guard(lock_);
   State& state = ensure_state(tensor);
   total = state.grad;
   if (!total.defined()) {

@@ -167,6 +167,15 @@ void call_op(const Op& op, const Value* arguments, Results& out) {
   call_directly(op, arguments, out);
 }
 
+void call_view(const Op& op, const Value* arguments, Results& out) {
+  const uint32_t modes = this_thread.modes;
+  if ((modes & ~kNoGrad) != 0) [[unlikely]] {
+    return call_op(op, arguments, out);
+  }
+  op.body(arguments, out);
+  if (modes == 0 && requires_grad(arguments[0].tensor())) record(op, arguments, out);
+}
+
 void call_inplace(const Op& op, const Value* arguments) {
   Results unused;
   proceed({op, arguments, Form::kInplace, {}, proceed}, unused);

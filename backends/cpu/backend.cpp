@@ -10,6 +10,19 @@
 #include "transfer.h"
 
 namespace eagerly::cpu {
+
+// Declared here, so that a new family rebuilds no other.
+void register_copies(Registrar& registrar);
+void register_formulas(Registrar& registrar);  // generated
+void register_indexing(Registrar& registrar);
+void register_products(Registrar& registrar);
+void register_random(Registrar& registrar);
+void register_reductions(Registrar& registrar);
+void register_searches(Registrar& registrar);
+void register_softmax(Registrar& registrar);
+void register_take(Registrar& registrar);
+void register_cross_entropy(Registrar& registrar);
+
 namespace {
 
 constexpr size_t kCacheLine = 64;
@@ -63,7 +76,7 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
   Registrar registrar(*host, device_id, *target);
   for (const auto family :
        {register_copies, register_cross_entropy, register_formulas, register_indexing, register_products,
-        register_random, register_reductions, register_searches, register_softmax}) {
+        register_random, register_reductions, register_searches, register_softmax, register_take}) {
     family(registrar);
   }
   return registrar.status();

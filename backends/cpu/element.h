@@ -64,10 +64,11 @@ inline Half to_half(float x) {
   return static_cast<Half>(narrowed | (bits >> 16 & 0x8000U));
 }
 
-// An inexact result gets an odd last bit, so that rounding it again to 16 bits is the same as rounding once.
+// Keeps 13 significant bits, the last of them set if any were dropped, so that rounding again to a 16-bit float is the
+// same as rounding once. So few bits also fit a subnormal float.
 inline float round_to_odd(double x) {
   const auto bits = std::bit_cast<uint64_t>(x);
-  constexpr uint64_t kDropped = (uint64_t{1} << 29) - 1;
+  constexpr uint64_t kDropped = (uint64_t{1} << 40) - 1;
   return static_cast<float>(std::bit_cast<double>((bits | ((bits & kDropped) + kDropped)) & ~kDropped));
 }
 

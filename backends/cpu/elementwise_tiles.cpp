@@ -77,10 +77,8 @@ void run(Call& call, const Block& block) {
         block.row_strides[k] = used.outer_stride;
       }
       run(call, block);
-      if ((staged >> call.arity & 1) != 0) {
-        transfer_rounded(planes[call.arity].from(row, column), used, call.operands[call.arity].nominal, block.inner,
-                         block.outer);
-      }
+      if ((staged >> call.arity & 1) != 0)
+        transfer(planes[call.arity].from(row, column), used, block.inner, block.outer);
     }
   }
 }

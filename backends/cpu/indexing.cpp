@@ -1,11 +1,10 @@
 // gather and scatter_add.
 #include <array>
 #include <atomic>
-#include <cinttypes>
-#include <cstdio>
 #include <limits>
 
 #include "arguments.h"
+#include "bad_index.h"
 #include "parallel.h"
 #include "registrar.h"
 #include "transfer.h"
@@ -81,12 +80,7 @@ eg_status walk_index(eg_context* context, const eg_tensor& selected, int64_t dim
   const std::array<const eg_tensor*, 3> tensors{&selected_part, &index, &walked_part};
   context->host->iterate(tensors.data(), 3, grain, visit, &selection);
   if (!selection.failed.load(std::memory_order_relaxed)) return EG_OK;
-
-  std::array<char, 160> message{};
-  static_cast<void>(std::snprintf(message.data(), message.size(),
-                                  "index %" PRId64 " is out of bounds for dimension %" PRId64 " with size %" PRId64,
-                                  selection.bad_index.load(std::memory_order_relaxed), dim, selection.size));
-  return context->host->fail(context, EG_ERROR, message.data());
+  return fail_on_index(context, selection.bad_index.load(std::memory_order_relaxed), dim, selection.size);
 }
 
 template <class Word>

@@ -31,14 +31,4 @@ class Registrar {
   eg_status status_ = EG_OK;
 };
 
-void register_copies(Registrar& registrar);
-void register_formulas(Registrar& registrar);  // generated
-void register_indexing(Registrar& registrar);
-void register_products(Registrar& registrar);
-void register_random(Registrar& registrar);
-void register_reductions(Registrar& registrar);
-void register_searches(Registrar& registrar);
-void register_softmax(Registrar& registrar);
-void register_cross_entropy(Registrar& registrar);
-
 }  // namespace eagerly::cpu

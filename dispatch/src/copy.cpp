@@ -8,11 +8,15 @@
 namespace eagerly {
 namespace {
 
-void run_primitive(const Op& op, const Tensor& destination, Value argument) {
+[[gnu::always_inline]] inline void run_primitive(const Op& op, const Tensor& destination, Value argument) {
   const Kernel& kernel = backend_of(destination.device()).kernel(op.id, destination.dtype());
   const std::array values = {Value(destination), argument};
-  if (kernel.run == nullptr || !launch(op, kernel, destination.device(), destination.dtype(), values)) {
-    fail_without_kernel(op, destination.device(), destination.dtype());
+  const bool is_plain = destination.numel() < kLongKernelElements / 2 && !destination.storage().is_managed() &&
+                        !(argument.is_tensor() && argument.tensor().storage().is_managed());
+  const Device device = destination.device();
+  if (kernel.run == nullptr || !(is_plain ? launch_directly(op, kernel, device, destination.dtype(), values)
+                                          : launch(op, kernel, device, destination.dtype(), values))) {
+    fail_without_kernel(op, device, destination.dtype());
   }
 }
 

@@ -16,8 +16,7 @@ Tensor stand_in(const Op& op, const ElementwisePlan& plan, size_t index, uint32_
     return make_broadcast(scalar_tensor(argument.scalar(), plan.compute, plan.device), plan.shape);
   }
   const Tensor& tensor = argument.tensor();
-  // A kernel that casts goes straight to float, but a 16-bit comparison must see the rounded value.
-  const bool kernel_casts = (abilities & EG_KERNEL_CASTS) != 0 && !(is_half(plan.compute) && op.has(Op::kReturnsBool));
+  const bool kernel_casts = (abilities & EG_KERNEL_CASTS) != 0;
   const DType dtype = type == ParamType::kMask || kernel_casts ? tensor.dtype() : plan.compute;
   if (dtype != tensor.dtype() || tensor.device() != plan.device || may_clobber(output, tensor)) {
     return make_broadcast(copy_of(tensor, dtype, plan.device), plan.shape);
@@ -69,31 +68,47 @@ Tensor run_planned(const Op& op, const ElementwisePlan& plan) {
 // An integer kernel can fail on a value, as division by zero does, which must not leave an output half written.
 bool can_fail(const Op& op, DType dtype) { return !is_floating(dtype) && !op.has(Op::kWraps); }
 
-bool try_uniform_into(const Op& op, std::span<const Value> arguments, const Tensor& output) {
-  const Kernel* kernel = nullptr;
-  const Tensor* first = uniform_call(op, arguments, kernel);
-  if (first == nullptr || op.has(Op::kReturnsBool) || can_fail(op, first->dtype()) || !output.is_contiguous() ||
-      output.storage().is_managed() || output.dtype() != first->dtype() || output.device() != first->device() ||
-      !same_shape(output.shape(), first->shape())) {
+bool try_plain_call_into(const Op& op, const Value* arguments, const Tensor& output) {
+  const size_t count = op.params.size();
+  PlainCall<EG_MAX_OPERANDS - 1> call;
+  if (!call.prepare(op, arguments, count) || output.dtype() != call.result_dtype(op) || can_fail(op, output.dtype()) ||
+      output.device() != call.device() || output.storage().is_managed() || !same_shape(output.shape(), call.shape())) {
     return false;
   }
-  std::array<Value, EG_MAX_OPERANDS> values;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    values[i] = arguments[i];
-    if (values[i].is_tensor() && !values[i].tensor().is(output) && may_clobber(output, values[i].tensor()))
-      return false;
+  for (const Value& argument : std::span(arguments, count)) {
+    if (argument.is_tensor() && !argument.tensor().is(output) && may_clobber(output, argument.tensor())) return false;
   }
-  values[arguments.size()] = Value(output);
-  return launch_directly(op, *kernel, output.device(), output.dtype(), {values.data(), arguments.size() + 1});
+  return call.run(op, count, output);
 }
 
 }  // namespace
+
+bool describe_broadcast(const Tensor& tensor, const Tensor& lead, eg_tensor& description, std::span<int64_t> strides) {
+  const int64_t added = lead.rank() - tensor.rank();
+  if (added < 0 || lead.rank() > std::ssize(strides)) return false;
+  for (int64_t dim = 0; dim < lead.rank(); ++dim) {
+    const int64_t size = dim < added ? 1 : tensor.size(dim - added);
+    if (size != 1 && size != lead.size(dim)) return false;
+    strides[dim] = size == 1 ? 0 : tensor.stride(dim - added);
+  }
+  const eg_tensor& own = *tensor.description();
+  description = {.struct_size = sizeof(eg_tensor),
+                 .dtype = own.dtype,
+                 .rank = lead.description()->rank,
+                 .flags = own.numel == lead.numel() ? own.flags : 0,
+                 .memory = own.memory,
+                 .offset = own.offset,
+                 .numel = lead.numel(),
+                 .sizes = lead.description()->sizes,
+                 .strides = strides.data()};
+  return true;
+}
 
 Tensor run_elementwise(const Op& op, const Value* arguments) { return run_planned(op, ElementwisePlan(op, arguments)); }
 
 void run_elementwise_into(const Op& op, const Value* arguments, const Tensor& output) {
   require_writable(op.name, output);
-  if (try_uniform_into(op, {arguments, op.params.size()}, output)) return;
+  if (try_plain_call_into(op, arguments, output)) return;
   const ElementwisePlan plan(op, arguments);
   require_storable(op, plan.shape, plan.result, plan.device, output);
   if (output.dtype() != plan.result || output.device() != plan.device || can_fail(op, plan.compute)) {

@@ -29,8 +29,7 @@ class Interpreter {
     const Value& value = plan_.arguments[step.operands[0]];
     if (!value.is_tensor()) return value;
     if (step.is_mask != 0) return keep(convert(value.tensor(), DType::kBool, plan_.device));
-    const DType rounded = op_.has(Op::kReturnsBool) ? plan_.compute : working_;
-    return keep(convert(convert(value.tensor(), rounded), working_, plan_.device));
+    return keep(convert(convert(value.tensor(), plan_.compute), working_, plan_.device));
   }
 
   // A number stays one as long as some tensor operand fixes the dtype.

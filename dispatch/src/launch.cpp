@@ -91,7 +91,7 @@ void* allocate_scratch(eg_context* context, size_t bytes) noexcept {
 bool finish_kernel(const Op& op, KernelContext& context, eg_status status) {
   const std::unique_ptr<KernelExtras> extras(std::exchange(context.extras, nullptr));
   if (status == EG_OK || status == EG_DECLINED) return status == EG_OK;
-  const ErrorKind kind = status == EG_INDEX_ERROR     ? ErrorKind::kIndex
+  const ErrorKind kind = status == EG_INDEX_ERROR     ? ErrorKind::kOutOfBounds
                          : status == EG_OUT_OF_MEMORY ? ErrorKind::kOutOfMemory
                                                       : ErrorKind::kRuntime;
   if (extras != nullptr && !extras->message.empty()) fail(kind, "{}: {}", op.name, extras->message);

@@ -15,7 +15,7 @@
 - op: zeros
   args: (int[] size, *, DType? dtype=None, Device? device=None)
   doc: A tensor of zeros.
-  composite: full(size, 0.0, dtype=dtype, device=device)
+  body: zeros_body
   variants: [function, factory]
   numpy: np.zeros(size)
   samples: ["(2, 3)", "()", "(0, 2)", "(3,), dtype=int32"]
@@ -23,7 +23,7 @@
 - op: ones
   args: (int[] size, *, DType? dtype=None, Device? device=None)
   doc: A tensor of ones.
-  composite: full(size, 1.0, dtype=dtype, device=device)
+  body: ones_body
   variants: [function, factory]
   numpy: np.ones(size)
   samples: ["(2, 3)", "()", "(0, 2)", "(3,), dtype=int32"]
@@ -38,7 +38,7 @@
 - op: full_like
   args: (Tensor input, Scalar fill_value, *, DType? dtype=None, Device? device=None)
   doc: Like `empty_like`, filled with `fill_value`.
-  composite: fill_(empty_like(input, dtype=dtype, device=device), fill_value)
+  body: full_like_body
   differentiable: false
   variants: [function, factory]
   numpy: np.full_like(input, fill_value)
@@ -72,7 +72,7 @@
 - op: new_full
   args: (Tensor input, int[] size, Scalar fill_value, *, DType? dtype=None, Device? device=None)
   doc: Like `new_empty`, filled with `fill_value`.
-  composite: fill_(new_empty(input, size, dtype=dtype, device=device), fill_value)
+  body: new_full_body
   differentiable: false
   variants: [method, factory]
   numpy: np.full(size, fill_value, input.dtype)

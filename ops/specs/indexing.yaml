@@ -33,6 +33,24 @@
   numpy: np.take(input, index.reshape(-1), dim)
   samples: ["T(3, 4), 0, I(3, 5)", "T(2, 3, 4), -2, I(3, 2)", "T(3), 0, I(3)", "T(3, 4), 1, I(4, 0)"]
 
+- op: _take
+  args: (Tensor input, Dim dim, Tensor index)
+  doc: >-
+    Indexing `dim` with an int64 tensor, whose dimensions take its place. Negative positions count from the end, and one
+    out of range is an index error.
+  shape: take_shape
+  composite: take_composite
+  backward:
+    input: _take_backward(grad, input.shape, dim, index)
+  numpy: np.take(input, index, dim)
+  samples: ["T(3, 4), 0, I(3, 5, low=-3)", "T(2, 3, 4), -2, I(3, 2, 2)", "T(3), 0, I(3)", "T(3, 4), 1, I(4, 0)"]
+
+- op: _take_backward
+  args: (Tensor upstream, int[] size, int dim, Tensor index)
+  doc: Zeros of `size`, to which `upstream` is added where `_take` reads.
+  composite: take_backward_composite
+  dtypes: [float]
+
 - op: _pad_to
   args: (Tensor input, int[] size)
   doc: Appends zeros along every dimension up to `size`.

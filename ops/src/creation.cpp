@@ -21,6 +21,16 @@ int64_t count_steps(double start, double end, double step) {
   return static_cast<int64_t>(count);
 }
 
+Tensor filled(Tensor tensor, Scalar value) {
+  fill(tensor, value);
+  return tensor;
+}
+
+Tensor filled(const char* op, Tensor tensor, Scalar value) {
+  require_fits(op, value, tensor.dtype());
+  return filled(std::move(tensor), value);
+}
+
 }  // namespace
 
 Tensor empty_body(IntList size, std::optional<DType> dtype, std::optional<Device> device) {
@@ -36,10 +46,25 @@ Tensor new_empty_body(const Tensor& input, IntList size, std::optional<DType> dt
 }
 
 Tensor full_body(IntList size, Scalar fill_value, std::optional<DType> dtype, std::optional<Device> device) {
-  Tensor tensor = empty_body(size, dtype ? *dtype : fill_value.natural_dtype(), device);
-  require_fits("full", fill_value, tensor.dtype());
-  fill(tensor, fill_value);
-  return tensor;
+  return filled("full", empty_body(size, dtype ? *dtype : fill_value.natural_dtype(), device), fill_value);
+}
+
+Tensor zeros_body(IntList size, std::optional<DType> dtype, std::optional<Device> device) {
+  return filled(empty_body(size, dtype, device), 0);
+}
+
+Tensor ones_body(IntList size, std::optional<DType> dtype, std::optional<Device> device) {
+  return filled(empty_body(size, dtype, device), 1);
+}
+
+Tensor full_like_body(const Tensor& input, Scalar fill_value, std::optional<DType> dtype,
+                      std::optional<Device> device) {
+  return filled("full_like", empty_like_body(input, dtype, device), fill_value);
+}
+
+Tensor new_full_body(const Tensor& input, IntList size, Scalar fill_value, std::optional<DType> dtype,
+                     std::optional<Device> device) {
+  return filled("new_full", new_empty_body(input, size, dtype, device), fill_value);
 }
 
 TensorSpec sequence_shape(int64_t count, Scalar /*start*/, Scalar /*step*/, DType dtype, Device /*device*/) {

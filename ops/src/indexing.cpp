@@ -1,4 +1,5 @@
 #include "checks.h"
+#include "eagerly/dispatch/copy.h"
 
 namespace eagerly::ops {
 namespace {
@@ -14,6 +15,16 @@ void require_index_within(const char* op, const Tensor& index, const Tensor& ten
             "{}: the index {} is larger than the tensor {} in dimension {}", op, index.shape(), tensor.shape(), dim);
   }
 }
+
+// The vector `index`, placed along `dim` and repeated over the rest of `shape`.
+Tensor spread_along(const Tensor& index, IntList shape, int64_t dim) {
+  Shape along(shape.size(), 1);
+  Shape whole(shape);
+  along[dim] = whole[dim] = index.numel();
+  return expand(reshape(index, along), whole);
+}
+
+Tensor from_the_start(const Tensor& index, int64_t size) { return where(lt(index, 0), index + size, index); }
 
 }  // namespace
 
@@ -38,10 +49,37 @@ Tensor index_select_composite(const Tensor& input, int64_t dim, const Tensor& in
   dim = wrap_dim("index_select", dim, input.rank());
   const Tensor positions = convert(index, DType::kInt64);
   if (input.rank() == 0) return gather(input, 0, reshape(positions, {}));
-  Shape along(input.rank(), 1);
-  Shape shape(input.shape());
-  along[dim] = shape[dim] = index.numel();
-  return gather(input, dim, expand(reshape(positions, along), shape));
+  return gather(input, dim, spread_along(positions, input.shape(), dim));
+}
+
+TensorSpec take_shape(const Tensor& input, int64_t dim, const Tensor& index) {
+  dim = wrap_existing_dim("index", dim, input);
+  require(index.dtype() == DType::kInt64, "index: expected dtype int64 for the positions, got {}", index.dtype());
+  if (input.size(dim) == 0 && index.numel() > 0)
+    fail(ErrorKind::kIndex, "index is out of bounds for dimension {} with size 0", dim);
+  TensorSpec spec{Shape(input.shape().first(dim)), input.dtype()};
+  spec.shape.append(index.shape());
+  spec.shape.append(input.shape().subspan(dim + 1));
+  return spec;
+}
+
+Tensor take_composite(const Tensor& input, int64_t dim, const Tensor& index) {
+  const TensorSpec spec = take_shape(input, dim, index);
+  dim = wrap_dim("index", dim, input.rank());
+  const int64_t size = input.size(dim);
+  for (const int64_t extreme : {item(amin(index)).integer(), item(amax(index)).integer()}) {
+    if (extreme < -size || extreme >= size) {
+      fail(ErrorKind::kIndex, "index {} is out of bounds for dimension {} with size {}", extreme, dim, size);
+    }
+  }
+  return view(gather(input, dim, spread_along(from_the_start(index, size), input.shape(), dim)), spec.shape);
+}
+
+Tensor take_backward_composite(const Tensor& upstream, IntList size, int64_t dim, const Tensor& index) {
+  const Tensor zeros = new_zeros(upstream, size);
+  dim = wrap_existing_dim("index", dim, zeros);
+  const Tensor positions = spread_along(from_the_start(index, size[dim]), size, dim);
+  return scatter_add(zeros, dim, positions, reshape(upstream, positions.shape()));
 }
 
 Tensor pad_to_composite(const Tensor& input, IntList size) {

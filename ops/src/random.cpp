@@ -1,5 +1,6 @@
 #include "eagerly/ops/random.h"
 
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -29,6 +30,25 @@ int64_t low_bits(int count) { return (int64_t{1} << count) - 1; }
 Tensor wide_words(int64_t count, int bits, RandomPosition at, Device device) {
   const Tensor words = _philox({count, 2}, at.seed, at.offset, device);
   return add(select(words, 1, 0), bitwise_and(select(words, 1, 1), low_bits(bits - 32)), int64_t{1} << 32);
+}
+
+Tensor fresh_bits(int64_t count, int bits, Device device) {
+  return wide_words(count, bits, reserve_random_words(2 * count), device);
+}
+
+// Uniform in [0, range), as the bits of unsigned integers.
+Tensor integers_below(uint64_t range, int64_t count, Device device) {
+  // A remainder favours low values by at most range / 2^63.
+  if (range <= uint64_t{1} << 32) return remainder(fresh_bits(count, 63, device), static_cast<int64_t>(range));
+  const auto bits = static_cast<int>(std::bit_width(range - 1));
+  const auto last = static_cast<int64_t>(range - 1) ^ INT64_MIN;
+  Tensor values = fresh_bits(count, bits, device);
+  while (backend_of(device).has_memory()) {
+    const Tensor too_large = gt(bitwise_xor(values, INT64_MIN), last);
+    if (item(any(too_large)).integer() == 0) break;
+    values = where(too_large, fresh_bits(count, bits, device), values);
+  }
+  return values;
 }
 
 // Normal numbers come in pairs, and a float64 takes two words.
@@ -86,17 +106,14 @@ Tensor randn_like_composite(const Tensor& input, std::optional<DType> dtype, std
 
 Tensor randint_composite(int64_t low, int64_t high, IntList size, std::optional<DType> dtype,
                          std::optional<Device> device) {
-  int64_t range = 0;
   require(low < high, "randint: expects 'low' to be less than 'high', got {} and {}", low, high);
-  require(!__builtin_sub_overflow(high, low, &range), "randint: the range from {} to {} exceeds 2^63 - 1", low, high);
   const DType type = dtype.value_or(DType::kInt64);
   require_fits("randint", low, type);
   require_fits("randint", high - 1, type);
   require(type != DType::kBool || (low >= 0 && high <= 2), "randint: bool cannot hold the range from {} to {}", low,
           high);
-  const int64_t count = count_of(size);
-  const Tensor bits = wide_words(count, 63, reserve_random_words(2 * count), device.value_or(Device()));
-  return view(convert(remainder(bits, range) + low, type), size);
+  const uint64_t range = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+  return view(convert(integers_below(range, count_of(size), device.value_or(Device())) + low, type), size);
 }
 
 Tensor randperm_composite(int64_t n, std::optional<DType> dtype, std::optional<Device> device) {

@@ -20,8 +20,7 @@ Object FunctionNode::forward(PyObject* arguments) {
   const std::vector<Tensor> inputs = tensors_among(arguments);
   connect(inputs);
   for (const Tensor& input : inputs) is_tensor_input_.push_back(input.defined());
-  const Object needed =
-      tuple_of(edges, [](const autograd::Edge& edge) { return from_bool(static_cast<bool>(edge)); });
+  const Object needed = tuple_of(edges, [](const autograd::Edge& edge) { return from_bool(static_cast<bool>(edge)); });
   const Object report = [&] {
     const ScopedMode no_grad(kNoGrad, true);
     return Object::steal(PyObject_CallMethod(context_.get(), "_run_forward", "OO", arguments, needed.get()));
@@ -60,7 +59,8 @@ void FunctionNode::apply(std::span<Tensor> grads, std::span<const bool> /*wanted
     require(is_tensor_input_[i],
             "function {} returned a gradient other than None at position {}, but that input was no tensor", name_,
             i + 1);
-    out[i] = expect_tensor(grad, "each gradient that backward returns");
+    require(is_tensor(grad), "function {} must return tensors or None, but returned a {}", name_, type_name(grad));
+    out[i] = unwrap(grad);
   }
 }
 

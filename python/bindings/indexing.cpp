@@ -1,6 +1,5 @@
 // `tensor[index]`, for reading and writing.
 #include "conversions.h"
-#include "eagerly/dispatch/copy.h"
 #include "eagerly/dispatch/execute.h"
 #include "eagerly/ops/ops.h"
 #include "numpy.h"
@@ -103,28 +102,9 @@ Selection select_items(const Tensor& tensor, PyObject* index) {
   return selection;
 }
 
-Tensor pick(const Selection& selection) {
-  const auto& [view, positions, dim] = selection;
-  const int64_t size = view.size(dim);
-  const Tensor flat = ops::reshape(positions, {positions.numel()});
-  if (flat.numel() > 0 && backend_of(flat.device()).has_memory()) {
-    for (const int64_t extreme : {item(ops::amin(flat)).integer(), item(ops::amax(flat)).integer()}) {
-      if (extreme < -size || extreme >= size) {
-        fail(ErrorKind::kIndex, "index {} is out of bounds for dimension {} with size {}", extreme, dim, size);
-      }
-    }
-  }
-  Tensor picked = ops::index_select(view, dim, ops::where(ops::lt(flat, 0), flat + size, flat));
-  if (positions.rank() == 1) return picked;
-  Shape shape(view.shape().first(dim));
-  shape.append(positions.shape());
-  shape.append(view.shape().subspan(dim + 1));
-  return ops::view(picked, shape);
-}
-
 [[gnu::noinline]] Tensor read_items(const Tensor& tensor, PyObject* index) {
   Selection selection = select_items(tensor, index);
-  if (selection.positions.defined()) return pick(selection);
+  if (selection.positions.defined()) return ops::_take(selection.view, selection.dim, selection.positions);
   return selection.view.is(tensor) ? ops::alias(tensor) : std::move(selection.view);
 }
 

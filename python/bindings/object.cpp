@@ -9,6 +9,7 @@ namespace eagerly::python {
 namespace {
 
 PyObject* out_of_memory_error = nullptr;
+PyObject* out_of_bounds_error = nullptr;
 
 PyObject* python_type(ErrorKind kind) {
   switch (kind) {
@@ -17,17 +18,26 @@ PyObject* python_type(ErrorKind kind) {
     case ErrorKind::kType: return PyExc_TypeError;
     case ErrorKind::kNotImplemented: return PyExc_NotImplementedError;
     case ErrorKind::kOutOfMemory: return out_of_memory_error;
+    case ErrorKind::kOutOfBounds: return out_of_bounds_error;
     default: return PyExc_RuntimeError;
   }
+}
+
+PyObject* add_exception(PyObject* module, const char* name, const char* doc, PyObject* bases) {
+  Object type = Object::steal(PyErr_NewExceptionWithDoc(name, doc, bases, nullptr));
+  checked(PyModule_AddObjectRef(module, std::strrchr(name, '.') + 1, type.get()));
+  return type.release();
 }
 
 }  // namespace
 
 void add_exceptions(PyObject* module) {
-  const char* doc = "A device could not provide the memory that was asked for.";
-  out_of_memory_error =
-      Object::steal(PyErr_NewExceptionWithDoc("eagerly.OutOfMemoryError", doc, PyExc_RuntimeError, nullptr)).release();
-  checked(PyModule_AddObjectRef(module, "OutOfMemoryError", out_of_memory_error));
+  out_of_memory_error = add_exception(module, "eagerly.OutOfMemoryError",
+                                      "A device could not provide the memory that was asked for.", PyExc_RuntimeError);
+  // PyTorch raises one or the other, depending on the op.
+  const Object both = Object::steal(PyTuple_Pack(2, PyExc_IndexError, PyExc_RuntimeError));
+  out_of_bounds_error = add_exception(module, "eagerly.OutOfBoundsError",
+                                      "A tensor of positions holds one that is out of range.", both.get());
 }
 
 void set_python_error() {

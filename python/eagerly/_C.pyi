@@ -16,6 +16,7 @@ _device: TypeAlias = device
 
 __version__: str
 
+class OutOfBoundsError(IndexError, RuntimeError): ...
 class OutOfMemoryError(RuntimeError): ...
 
 @final

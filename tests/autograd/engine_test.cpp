@@ -14,7 +14,8 @@ void backward(const Tensor& output) { autograd::backward({ops::sum(output)}, {Te
 
 TEST_F(Engine, DifferentiatesTwice) {
   const Tensor x = leaf_of({1, 2});
-  const Tensor first = autograd::grad({ops::sum(x * x * x)}, {Tensor()}, {x}, {.retain_graph = true, .create_graph = true})[0];
+  const Tensor first =
+      autograd::grad({ops::sum(x * x * x)}, {Tensor()}, {x}, {.retain_graph = true, .create_graph = true})[0];
   EXPECT_EQ(values_of(first), Values({3, 12}));
   backward(first);
   EXPECT_EQ(values_of(autograd::grad_of(x)), Values({6, 12}));

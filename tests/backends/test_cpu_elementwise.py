@@ -94,7 +94,7 @@ def test_an_input_is_rounded_to_the_common_dtype_before_the_computation():
     assert (eagerly.tensor([2049]) - eagerly.tensor([2048.0], dtype=eagerly.float16)).tolist() == [0.0]
 
 
-@pytest.mark.parametrize(("source", "target"), itertools.product(DTYPES, repeat=2))
+@pytest.mark.parametrize(("source", "target"), list(itertools.product(DTYPES, repeat=2)))
 def test_copies_between_every_pair_of_dtypes(source, target):
     rng = np.random.default_rng(0)
     if np.dtype(source).kind == "f":

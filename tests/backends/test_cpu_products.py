@@ -12,7 +12,8 @@ from eagerly.nn import functional
 
 
 def exact_product(a, b):
-    return a.astype(np.float64) @ b.astype(np.float64)
+    # In integers, NumPy starts no threads of its own to compete with the backend's.
+    return a.astype(np.int64) @ b.astype(np.int64)
 
 
 def check_matrices(rows, depth, columns, dtype):
@@ -22,7 +23,7 @@ def check_matrices(rows, depth, columns, dtype):
     for x, y in itertools.product(layouts(a), layouts(b)):
         np.testing.assert_array_equal((x @ y).numpy(), expected.astype(dtype), strict=True)
         with_bias = functional.linear(x, y.t(), from_numpy(bias))
-        np.testing.assert_array_equal(with_bias.numpy(), (expected + bias).astype(dtype), strict=True)
+        np.testing.assert_array_equal(with_bias.numpy(), (expected + bias.astype(np.int64)).astype(dtype), strict=True)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
@@ -66,8 +67,9 @@ def test_a_large_broadcast_factor():
 )
 def test_batches(left, right, dtype):
     a, b = small_integers(left, dtype), small_integers(right, dtype, 1)
+    expected = exact_product(a, b).astype(dtype)
     for x, y in itertools.product(layouts(a), layouts(b)):
-        np.testing.assert_array_equal((x @ y).numpy(), exact_product(a, b).astype(dtype), strict=True)
+        np.testing.assert_array_equal((x @ y).numpy(), expected, strict=True)
 
 
 def test_a_batch_that_repeats_one_matrix():

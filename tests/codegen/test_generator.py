@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from eagerly.codegen import cpp_types
 from eagerly.codegen.__main__ import generate, main
 from eagerly.codegen.parse import load_ops
@@ -102,7 +101,11 @@ def test_one_entry_reaches_every_output(tmp_path):
         (COMPOSITE + "flatten_composite", 1, r"must take \(const Tensor&, int64_t\)"),
         (COMPOSITE + "again(input)\n" + COMPOSITE.replace("twice", "again") + "twice(input)", "[15]", "of itself"),
         (COMPOSITE.replace("composite: ", "differentiable: false\n  shape: argmax_shape"), 1, "must take"),
-        ("- {op: own, args: '(Tensor a, Tensor b)', doc: D, shape: mm_shape, dtypes: [int]}", 1, "reduce to primitives"),
+        (
+            "- {op: own, args: '(Tensor a, Tensor b)', doc: D, shape: mm_shape, dtypes: [int]}",
+            1,
+            "reduce to primitives",
+        ),
         (COMPOSITE + "input\n  backward: {dim: grad}", 5, "has no gradient"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -170,7 +173,10 @@ def test_only_what_an_edit_changes_is_rewritten(tmp_path):
     assert "ops/extra_ops.cpp" in rewritten()
     assert rewritten() == set()
     (specs / "extra.yaml").write_text(ENTRY.replace("input / (1", "input / (2"))
-    assert {path for path in rewritten() if not path.startswith("cpu/")} == {"ops/extra_ops.cpp", "package/reference.md"}
+    assert {path for path in rewritten() if not path.startswith("cpu/")} == {
+        "ops/extra_ops.cpp",
+        "package/reference.md",
+    }
     (specs / "extra.yaml").unlink()
     rewritten()
     assert not (out / "ops/extra_ops.cpp").exists()

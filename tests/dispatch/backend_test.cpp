@@ -28,7 +28,9 @@ eg_status each_element(eg_context* /*context*/, const eg_value* values, int32_t 
   return EG_OK;
 }
 
-float add_at(const eg_value* v, int64_t i) { return element(v[0].as.tensor, i) + number(v[2]) * element(v[1].as.tensor, i); }
+float add_at(const eg_value* v, int64_t i) {
+  return element(v[0].as.tensor, i) + number(v[2]) * element(v[1].as.tensor, i);
+}
 float mul_at(const eg_value* v, int64_t i) { return element(v[0].as.tensor, i) * element(v[1].as.tensor, i); }
 
 eg_status overwrite(eg_context* /*context*/, const eg_value* v, int32_t /*count*/) {
@@ -41,7 +43,8 @@ eg_status overwrite(eg_context* /*context*/, const eg_value* v, int32_t /*count*
 eg_status decline(eg_context* /*context*/, const eg_value* /*values*/, int32_t /*count*/) { return EG_DECLINED; }
 
 eg_status break_down(eg_context* context, const eg_value* /*values*/, int32_t /*count*/) {
-  return context->host->fail(context, EG_ERROR, context->host->scratch(context, 64) != nullptr ? "overheated" : "no scratch");
+  return context->host->fail(context, EG_ERROR,
+                             context->host->scratch(context, 64) != nullptr ? "overheated" : "no scratch");
 }
 
 eg_device toy_device() {
@@ -52,7 +55,8 @@ eg_device toy_device() {
   device.name = "toy";
   device.allocate = [](void*, int32_t, size_t bytes) -> void* { return new Block(bytes / sizeof(float)); };
   device.free = [](void*, int32_t, void* memory) { delete static_cast<Block*>(memory); };
-  device.copy = [](void*, int32_t, int32_t direction, void* memory, size_t offset, void* host, size_t bytes) -> eg_status {
+  device.copy = [](void*, int32_t, int32_t direction, void* memory, size_t offset, void* host,
+                   size_t bytes) -> eg_status {
     void* own = static_cast<Block*>(memory)->data() + offset / sizeof(float);
     direction == EG_COPY_TO_DEVICE ? std::memcpy(own, host, bytes) : std::memcpy(host, own, bytes);
     return EG_OK;
@@ -83,7 +87,9 @@ class ToyBackend : public RuntimeTest {
     initialize();
     load_backend(init_toy);
   }
-  static Tensor on(const char* device, const Tensor& tensor) { return convert(tensor, tensor.dtype(), parse_device(device)); }
+  static Tensor on(const char* device, const Tensor& tensor) {
+    return convert(tensor, tensor.dtype(), parse_device(device));
+  }
 };
 
 TEST_F(ToyBackend, GetsBroadcastTensorsInPlaceOfNumbers) {
@@ -115,8 +121,11 @@ TEST_F(ToyBackend, ErrorsNameTheirCause) {
 
 TEST_F(ToyBackend, BadRegistrationsAreRefused) {
   EXPECT_TRUE(raises("'toy' is taken", [] { load_backend(init_toy); }));
-  EXPECT_TRUE(raises("but the op has (Tensor) -> Tensor", [] { load_backend([](const eg_host*) { return add_kernel(0, "exp", "() -> Tensor", decline); }); }));
-  EXPECT_TRUE(raises("no op named 'nope'", [] { load_backend([](const eg_host*) { return add_kernel(0, "nope", "", decline); }); }));
+  EXPECT_TRUE(raises("but the op has (Tensor) -> Tensor", [] {
+    load_backend([](const eg_host*) { return add_kernel(0, "exp", "() -> Tensor", decline); });
+  }));
+  EXPECT_TRUE(raises("no op named 'nope'",
+                     [] { load_backend([](const eg_host*) { return add_kernel(0, "nope", "", decline); }); }));
   const eg_backend_init_fn from_the_future = [](const eg_host* host) {
     eg_device device = toy_device();
     ++device.abi_version;

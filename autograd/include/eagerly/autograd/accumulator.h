@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "eagerly/autograd/leaf_lock.h"
 #include "eagerly/autograd/node.h"
 
 namespace eagerly::autograd {
@@ -21,7 +20,7 @@ class Accumulator final : public Node {
 
  private:
   TensorImpl* owner_;
-  std::mutex mutex_;
+  LeafLock lock_;
 };
 
 // Whether nothing else can see this tensor's elements, so that they may be overwritten or given away.

@@ -31,51 +31,89 @@ Tensor run_formula(const Op& op, const ElementwisePlan& plan);
   return dtype == DType::kInt64 || static_cast<uint64_t>(number.integer()) <= INT8_MAX;
 }
 
-// The common call: small contiguous tensors that agree in shape, dtype and device. If this is one, returns the first
-// tensor, and the kernel through `kernel`; otherwise null.
-[[gnu::always_inline]] inline const Tensor* uniform_call(const Op& op, std::span<const Value> arguments,
-                                                         const Kernel*& kernel) {
-  const Tensor* first = nullptr;
-  bool has_numbers = false;
-  for (const Value& argument : arguments) {
-    if (!argument.is_tensor()) {
-      has_numbers = true;
-      continue;
+// Describes `tensor` as broadcast to the shape of `lead`, if it can be and `strides` has room.
+bool describe_broadcast(const Tensor& tensor, const Tensor& lead, eg_tensor& description, std::span<int64_t> strides);
+
+// The common call, which needs no plan: a small one whose tensors agree in dtype and device, and whose largest tensor
+// is contiguous and has the result's shape. It must agree with the general path on everything that it accepts.
+template <size_t kCapacity>
+class PlainCall {
+ public:
+  // Returns false for any other call.
+  [[gnu::always_inline]] bool prepare(const Op& op, const Value* arguments, size_t count) {
+    const Tensor* typed = nullptr;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; ++i) {
+      if (!arguments[i].is_tensor()) continue;
+      const Tensor& tensor = arguments[i].tensor();
+      if (lead_ == nullptr || tensor.numel() > lead_->numel()) lead_ = &tensor;
+      if (typed == nullptr && !is_mask(op, i)) typed = &tensor;
     }
-    const Tensor& tensor = argument.tensor();
-    if (!tensor.is_contiguous() || tensor.storage().is_managed()) return nullptr;
-    if (first == nullptr) {
-      first = &tensor;
-    } else if (tensor.dtype() != first->dtype() || tensor.device() != first->device() ||
-               !same_shape(tensor.shape(), first->shape())) {
-      return nullptr;
+    if (typed == nullptr || !lead_->is_contiguous() || lead_->numel() == 0 ||
+        lead_->numel() >= kLongKernelElements / 4) {
+      return false;
     }
-  }
-  if (first == nullptr || op.mask_params != 0 || first->numel() == 0 || first->numel() >= kLongKernelElements / 4) {
-    return nullptr;
-  }
-  kernel = &backend_of(first->device()).kernel(op.id, first->dtype());
-  if (kernel->run == nullptr) return nullptr;
-  if (has_numbers) {
-    if ((kernel->flags & EG_KERNEL_TAKES_NUMBERS) == 0) return nullptr;
-    for (const Value& argument : arguments) {
-      if (!argument.is_tensor() && !needs_no_conversion(argument, first->dtype())) return nullptr;
+    dtype_ = typed->dtype();
+    kernel_ = &backend_of(device()).kernel(op.id, dtype_);
+    if (kernel_->run == nullptr) return false;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; ++i) {
+      if (!(arguments[i].is_tensor() ? take_tensor(op, i, arguments[i].tensor()) : take_number(i, arguments[i])))
+        return false;
     }
+    return true;
   }
-  return first;
-}
+
+  IntList shape() const { return lead_->shape(); }
+  Device device() const { return lead_->device(); }
+  DType result_dtype(const Op& op) const { return op.has(Op::kReturnsBool) ? DType::kBool : dtype_; }
+
+  // Returns false if the kernel declined.
+  [[gnu::always_inline]] bool run(const Op& op, size_t count, const Tensor& output) {
+    values_[count] = Value(output);
+    return launch_directly(op, *kernel_, device(), dtype_, {values_.data(), count + 1});
+  }
+
+ private:
+  struct Broadcast {
+    eg_tensor description;
+    std::array<int64_t, kInlineRank> strides;
+  };
+
+  static bool is_mask(const Op& op, size_t index) { return ((op.mask_params >> index) & 1U) != 0; }
+
+  [[gnu::always_inline]] bool take_number(size_t index, const Value& number) {
+    values_[index] = number;
+    return (kernel_->flags & EG_KERNEL_TAKES_NUMBERS) != 0 && needs_no_conversion(number, dtype_);
+  }
+
+  [[gnu::always_inline]] bool take_tensor(const Op& op, size_t index, const Tensor& tensor) {
+    if (tensor.dtype() != (is_mask(op, index) ? DType::kBool : dtype_) || tensor.device() != device() ||
+        tensor.storage().is_managed()) {
+      return false;
+    }
+    const eg_tensor* description = tensor.description();
+    if (&tensor != lead_ && !same_shape(tensor.shape(), shape())) {
+      if (!describe_broadcast(tensor, *lead_, broadcasts_[index].description, broadcasts_[index].strides)) return false;
+      description = &broadcasts_[index].description;
+    }
+    values_[index] = Value(eg_value{EG_VALUE_TENSOR, 0, {.tensor = description}});
+    return true;
+  }
+
+  const Tensor* lead_ = nullptr;
+  const Kernel* kernel_;
+  DType dtype_;
+  std::array<Value, kCapacity + 1> values_;
+  std::array<Broadcast, kCapacity> broadcasts_;
+};
 
 // `run_elementwise`, with the common call inlined for a known number of arguments.
 template <size_t kCount>
 [[gnu::always_inline]] inline Tensor run_elementwise(const Op& op, const Value* arguments) {
-  const Kernel* kernel = nullptr;
-  if (const Tensor* first = uniform_call(op, {arguments, kCount}, kernel)) [[likely]] {
-    Tensor result =
-        allocate_tensor(first->shape(), op.has(Op::kReturnsBool) ? DType::kBool : first->dtype(), first->device());
-    std::array<Value, kCount + 1> values;
-    for (size_t i = 0; i < kCount; ++i) values[i] = arguments[i];
-    values[kCount] = Value(result);
-    if (launch_directly(op, *kernel, first->device(), first->dtype(), values)) [[likely]] {
+  if (PlainCall<kCount> call; call.prepare(op, arguments, kCount)) [[likely]] {
+    Tensor result = allocate_tensor(call.shape(), call.result_dtype(op), call.device());
+    if (call.run(op, kCount, result)) [[likely]] {
       return result;
     }
   }

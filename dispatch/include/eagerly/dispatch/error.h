@@ -8,8 +8,8 @@
 
 namespace eagerly {
 
-// Each kind is the Python exception of that name.
-enum class ErrorKind : uint8_t { kRuntime, kIndex, kValue, kType, kNotImplemented, kOutOfMemory };
+// Each kind is the Python exception of that name. kOutOfBounds is for a position that a kernel read from a tensor.
+enum class ErrorKind : uint8_t { kRuntime, kIndex, kValue, kType, kNotImplemented, kOutOfMemory, kOutOfBounds };
 
 class Error : public std::runtime_error {
  public:

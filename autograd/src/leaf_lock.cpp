@@ -1,0 +1,28 @@
+#include "eagerly/autograd/leaf_lock.h"
+
+#include <pthread.h>
+
+#include "eagerly/dispatch/embedding.h"
+
+namespace eagerly::autograd {
+namespace {
+
+// One more in a child than in its parent.
+uint32_t generation = 1;
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+
+}  // namespace
+
+void LeafLock::lock() {
+  while (holder_.exchange(generation, std::memory_order_acquire) == generation) {
+    const Unlocked unlocked;
+    holder_.wait(generation, std::memory_order_relaxed);
+  }
+}
+
+void LeafLock::unlock() {
+  holder_.store(0);
+  holder_.notify_all();
+}
+
+}  // namespace eagerly::autograd

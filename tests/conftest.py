@@ -1,0 +1,44 @@
+"""Fixtures that every folder of tests may use."""
+
+import gc
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import eagerly
+
+
+@pytest.fixture(params=["all_kernels", "primitives_only"])
+def kernels(request):
+    """Runs a test twice, the second time as a device with only the primitive kernels would."""
+    previous = eagerly._C.set_primitives_only(request.param == "primitives_only")
+    yield request.param
+    eagerly._C.set_primitives_only(previous)
+
+
+@pytest.fixture
+def run_python():
+    """Runs source in a new interpreter, so that a crash or a hang fails one test. Returns what it printed."""
+
+    def run(source):
+        command = [sys.executable, "-X", "faulthandler", "-c", "import eagerly\n" + textwrap.dedent(source)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+        assert done.returncode == 0, f"exit status {done.returncode}\n{done.stderr[-4000:]}"
+        return done.stdout.strip()
+
+    return run
+
+
+@pytest.fixture
+def leaked():
+    """A function that gives the tensors, storages and nodes gained since the test began.
+
+    The collector is off meanwhile, so a test sees what reference counts alone free unless it calls `gc.collect()`.
+    """
+    gc.collect()
+    gc.disable()
+    before = eagerly._C.live_objects()
+    yield lambda: {kind: n - before[kind] for kind, n in eagerly._C.live_objects().items() if n != before[kind]}
+    gc.enable()
