@@ -24,12 +24,13 @@ _SPELLINGS = {
     Type.STRING: ("std::string_view", "string"),
     Type.DTYPE: ("DType", "dtype"),
     Type.DEVICE: ("Device", "device"),
+    Type.GENERATOR: ("Generator*", "generator"),
 }
 
 
 def _is_wrapped(param: Param) -> bool:
-    """Tensors and operands can be empty by themselves."""
-    return param.optional and not param.type.holds_tensors
+    """Tensors, operands and generators can be empty by themselves."""
+    return param.optional and not param.type.holds_tensors and param.type is not Type.GENERATOR
 
 
 def param_type(param: Param) -> str:

@@ -42,7 +42,7 @@ def check_decomposition(ops: Sequence[Op], functions: Mapping[str, CppFunction])
         extra = primitives[MAX_PRIMITIVES]
         raise SpecError(extra.where, f"'{extra.name}' is one primitive too many; there can be {MAX_PRIMITIVES}")
     for op in ops:
-        if op.shape and not op.primitive and op.composite is None:
+        if op.shape and not (op.primitive or op.needs_kernel) and op.composite is None:
             raise SpecError(op.where, f"'{op.name}' does not reduce to primitives; give it a composite")
     by_name = {op.name: op for op in ops}
     try:

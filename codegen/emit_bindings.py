@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from . import cpp_types
@@ -15,6 +16,7 @@ _KEYWORD_FLAGS = {"out": "kTakesOut", "requires_grad": "kTakesRequiresGrad", "in
 
 def _overload(form: Form) -> str:
     flags = [_KEYWORD_FLAGS[keyword] for keyword in form.keywords] + (["kInplace"] if form.inplace else [])
+    flags += ["kSpreads"] if "spread" in form.op.variants else []
     return f"{{&ops::schema::{form.op.name}, {' | '.join(f'Overload::{flag}' for flag in flags) or '0'}}}"
 
 
@@ -23,8 +25,11 @@ def _docstring(name: str, forms: list[Form], home: Home) -> str:
 
 
 def _file(body: str) -> str:
+    # Declaring the ops here compiles much faster than including their typed functions.
+    schemas = "".join(f"extern Op {name};\n" for name in sorted(set(re.findall(r"ops::schema::(\w+)", body))))
     return (
-        f'{cpp_types.HEADER}#include "eagerly/ops/functions.h"\n#include "op_call.h"\n\n'
+        f'{cpp_types.HEADER}#include "op_call.h"\n\n'
+        f"namespace eagerly::ops::schema {{\n{schemas}}}  // namespace eagerly::ops::schema\n\n"
         f"namespace eagerly::python {{\n\n{body}\n}}  // namespace eagerly::python\n"
     )
 

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 
 from .model import Op, SpecError, Step, StepKind, Type
 
@@ -190,7 +189,7 @@ def emit(ops: Sequence[Op]) -> dict[str, str]:
     families: dict[str, list[Op]] = {}
     for op in ops:
         if op.elementwise:
-            families.setdefault(re.sub(r"[^A-Za-z0-9]", "_", PurePath(op.where.file).stem), []).append(op)
+            families.setdefault(re.sub(r"[^A-Za-z0-9]", "_", op.family), []).append(op)
     files = {f"cpu/{family}.cpp": _family(family, members, by_name) for family, members in families.items()}
     # No family can have this name.
     files["cpu/all-families.cpp"] = _index(sorted(families))

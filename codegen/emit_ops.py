@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from . import cpp_types
 from .expression import translate_composite, translate_gradient
@@ -13,18 +13,20 @@ from .signature import MAX_PARAMS
 _DTYPE_SETS = {"bool": "EG_DTYPES_BOOL", "int": "EG_DTYPES_INT", "float": "EG_DTYPES_FLOAT"}
 
 
-def _declarations(params: Iterable[Param], defaults: bool) -> list[str]:
+def _declarations(params: Sequence[Param]) -> list[str]:
+    """C++ allows defaults only after the last required argument."""
+    required = max((index for index, param in enumerate(params) if not param.has_default), default=-1)
     return [
         f"{cpp_types.param_type(param)} {param.name}"
-        + (f" = {cpp_types.literal(param.default)}" if defaults and param.has_default else "")
-        for param in params
+        + (f" = {cpp_types.literal(param.default)}" if index > required else "")
+        for index, param in enumerate(params)
     ]
 
 
 def _functions(op: Op) -> str:
     """The typed functions, which only box their arguments."""
     boxed = f"{{{', '.join(f'Value({param.name})' for param in op.params)}}}"
-    params = _declarations(op.params, defaults=True)
+    params = _declarations(op.params)
     result = cpp_types.result_type(op)
     signatures = [(result, op.name, params, f"detail::call<{result}>(schema::{op.name}, {boxed})")]
     if "inplace" in op.variants:
@@ -39,26 +41,24 @@ def _functions(op: Op) -> str:
     )
 
 
-def _functions_header(ops: Sequence[Op]) -> str:
-    schemas = "".join(f"extern Op {op.name};\n" for op in ops)
-    functions = "\n".join(_functions(op) for op in ops)
-    return (
-        f'{cpp_types.HEADER}#pragma once\n\n#include "eagerly/ops/typed_call.h"\n\nnamespace eagerly::ops {{\n\n'
-        f"namespace schema {{\n{schemas}}}  // namespace schema\n\n{functions}\n}}  // namespace eagerly::ops\n"
-    )
-
-
-def _rules_header(ops: Sequence[Op]) -> str:
+def _prototypes(ops: Sequence[Op]) -> str:
     prototypes: dict[str, str] = {}
     for op in ops:
         params = ", ".join(cpp_types.param_type(param) for param in op.params)
         for name, element in ((op.shape, "TensorSpec"), (op.body, "Tensor"), (op.composite, "Tensor")):
             if isinstance(name, str):
                 prototypes[name] = f"{cpp_types.result_type(op, element)} {name}({params});\n"
+    return "".join(prototypes.values())
+
+
+def _family_header(ops: Sequence[Op]) -> str:
+    schemas = "".join(f"extern Op {op.name};\n" for op in ops)
+    functions = "\n".join(_functions(op) for op in ops)
     return (
-        f"{cpp_types.HEADER}// The hand-written shape rules, bodies and composites that the specs name.\n#pragma once\n\n"
-        f'#include "eagerly/ops/typed_call.h"\n\nnamespace eagerly::ops {{\n\n{"".join(prototypes.values())}\n'
-        "}  // namespace eagerly::ops\n"
+        f'{cpp_types.HEADER}#pragma once\n\n#include "eagerly/ops/typed_call.h"\n\nnamespace eagerly::ops {{\n\n'
+        f"namespace schema {{\n{schemas}}}  // namespace schema\n\n{functions}\n"
+        f"// The hand-written shape rules, bodies and composites that the specs name. They are not for callers.\n"
+        f"{_prototypes(ops)}\n}}  // namespace eagerly::ops\n"
     )
 
 
@@ -95,13 +95,12 @@ def _gradients(op: Op, ops: Mapping[str, Op]) -> str:
     text, rows = "", []
     for gradient in op.gradients:
         translation = translate_gradient(op, gradient, ops)
-        function = f"gradient_of_{gradient.param}"
+        function = f"gradient_of_{'_'.join(gradient.params)}"
         text += _thunk(function, "const GradientFrame& frame, Results& out", translation.code)
         reads = sum(1 << bits[name] for name in translation.reads if name in bits)
         measures = sum(1 << bits[name] for name in translation.measures)
-        rows.append(
-            f"{{.param = {bits[gradient.param]}, .reads = {reads:#x}, .measures = {measures:#x}, .compute = {function}}}"
-        )
+        params = sum(1 << bits[name] for name in gradient.params)
+        rows.append(f"{{.params = {params:#x}, .reads = {reads:#x}, .measures = {measures:#x}, .compute = {function}}}")
     return text + _array("constexpr GradientRule gradients", rows)
 
 
@@ -119,6 +118,8 @@ def _flags(op: Op) -> str:
         "kReturnsList": op.results[0].type is Type.TENSORS,
         "kHasInplace": "inplace" in op.variants,
         "kDerived": op.derived,
+        "kNeedsKernel": op.needs_kernel,
+        "kWidens": op.widens,
     }
     return " | ".join(f"Op::{name}" for name, present in flags.items() if present) or "0"
 
@@ -174,26 +175,40 @@ def _definition(op: Op, ops: Mapping[str, Op]) -> str:
     )
 
 
-def _source(includes: Iterable[str], body: str) -> str:
-    lines = "".join(f'#include "eagerly/{header}.h"\n' for header in includes)
-    return f"{cpp_types.HEADER}{lines}\nnamespace eagerly::ops {{\n\n{body}\n}}  // namespace eagerly::ops\n"
+def _includes(headers: Iterable[str]) -> str:
+    return "".join(f'#include "eagerly/{header}.h"\n' for header in headers)
+
+
+def _source(body: str, ops: Mapping[str, Op]) -> str:
+    """Includes only the families that the code names, so that a change to another does not rebuild it."""
+    families = {ops[name].family for name in re.findall(r"(?:ops|schema)::(\w+)", body) if name in ops}
+    headers = ["autograd/call", "ops/operators", *(f"ops/families/{family}" for family in sorted(families))]
+    return (
+        f"{cpp_types.HEADER}{_includes(headers)}\nnamespace eagerly::ops {{\n\n{body}\n}}  // namespace eagerly::ops\n"
+    )
+
+
+def _builtin(ops: Sequence[Op]) -> str:
+    schemas = "".join(f"extern Op {op.name};\n" for op in ops)
+    table = _array("static constexpr Op* kOps", (f"&schema::{op.name}" for op in ops))
+    return (
+        f"{cpp_types.HEADER}{_includes(['ops/typed_call'])}\nnamespace eagerly::ops {{\n\n"
+        f"namespace schema {{\n{schemas}}}  // namespace schema\n\n"
+        f"{table}\nstd::span<Op* const> builtin_ops() {{ return kOps; }}\n\n}}  // namespace eagerly::ops\n"
+    )
 
 
 def emit(ops: Sequence[Op]) -> dict[str, str]:
     by_name = {op.name: op for op in ops}
     families: dict[str, list[Op]] = {}
     for op in ops:
-        families.setdefault(Path(op.where.file).stem, []).append(op)
+        families.setdefault(op.family, []).append(op)
+    every_family = _includes(f"ops/families/{family}" for family in families)
     files = {
-        f"ops/{family}_ops.cpp": _source(
-            ("autograd/call", "ops/ops", "ops/rules"), "\n".join(_definition(op, by_name) for op in members)
-        )
-        for family, members in families.items()
+        "ops/builtin.cpp": _builtin(ops),
+        "include/eagerly/ops/functions.h": f"{cpp_types.HEADER}#pragma once\n\n{every_family}",
     }
-    table = _array("static constexpr Op* kOps", (f"&schema::{op.name}" for op in ops))
-    files["ops/builtin.cpp"] = _source(
-        ("ops/functions",), f"{table}\nstd::span<Op* const> builtin_ops() {{ return kOps; }}\n"
-    )
-    files["include/eagerly/ops/functions.h"] = _functions_header(ops)
-    files["include/eagerly/ops/rules.h"] = _rules_header(ops)
+    for family, members in families.items():
+        files[f"ops/{family}_ops.cpp"] = _source("\n".join(_definition(op, by_name) for op in members), by_name)
+        files[f"include/eagerly/ops/families/{family}.h"] = _family_header(members)
     return files

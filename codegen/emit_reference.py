@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from .emit_stubs import plain_signature
 from .forms import HOMES, callables
 from .model import Op
 
-_PREFIXES = {"c_ops": "_C_ops.", "function": "eagerly.", "method": "Tensor.", "nn": "nn.functional."}
+_PREFIXES = {
+    "c_ops": "_C_ops.",
+    "function": "eagerly.",
+    "method": "Tensor.",
+    "nn": "nn.functional.",
+    "linalg": "linalg.",
+    "special": "special.",
+}
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(\\(?=[!-/:-@\[-`{-~]|$)|<)", re.MULTILINE)
 
 
@@ -26,6 +32,7 @@ def _section(op: Op, signatures: list[str]) -> str:
     notes = {
         f"Operator: `__{op.operator}__`": op.operator is not None,
         "A primitive: every device needs a kernel for it": op.primitive,
+        "Does not reduce to primitives: it runs only where it has a kernel": op.needs_kernel,
         f"May share memory with `{op.effects.aliases}`": op.effects.aliases is not None,
         f"Changes `{op.effects.mutates}`": op.effects.mutates is not None,
         "Draws random numbers": op.effects.random,
@@ -47,8 +54,8 @@ def emit(ops: Sequence[Op]) -> dict[str, str]:
     for op in ops:
         if op.derived:
             continue
-        if Path(op.where.file).stem != family:
-            family = Path(op.where.file).stem
+        if op.family != family:
+            family = op.family
             parts.append(f"## {family.capitalize()}\n")
         parts.append(_section(op, signatures[op.name]))
     return {"package/reference.md": "\n".join(parts)}

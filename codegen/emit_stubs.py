@@ -24,6 +24,7 @@ _ANNOTATIONS = {
     Type.STRING: "str",
     Type.DTYPE: "_C.dtype",
     Type.DEVICE: "_C.device | str",
+    Type.GENERATOR: "_C.Generator",
 }
 _EXTRA_KEYWORDS = {
     "inplace": ("bool", "False"),
@@ -57,7 +58,7 @@ def _parameters(form: Form, home: Home, annotated: bool, spread: bool = False) -
     for keyword in form.keywords:
         (positional if keyword == "inplace" else by_keyword).append(declare(keyword, *_EXTRA_KEYWORDS[keyword]))
     if spread:
-        positional = [f"*{params[0].name}: int"]
+        positional = [f"*{params[0].name}: {'int' if params[0].type is Type.INTS else 'Tensor'}"]
     elif by_keyword:
         positional.append("*")
     return ", ".join((["self"] if home == "method" and annotated else []) + positional + by_keyword)
@@ -70,7 +71,7 @@ def plain_signature(name: str, form: Form, home: Home) -> str:
 def _takes_spread_sizes(form: Form, home: Home) -> bool:
     """Whether `f(2, 3)` stands for `f((2, 3))`."""
     params = form.op.params[1:] if home == "method" else form.op.params
-    return [param.type for param in params if not param.keyword_only] == [Type.INTS]
+    return "spread" in form.op.variants or [param.type for param in params if not param.keyword_only] == [Type.INTS]
 
 
 def _result(op: Op) -> str:
@@ -123,5 +124,7 @@ def emit(ops: Sequence[Op]) -> dict[str, str]:
         "package/_C_ops.pyi": prelude + _definitions(ops, "c_ops") + op_info,
         "package/_ops.pyi": prelude + _definitions(ops, "function"),
         "package/_nn_ops.pyi": prelude + _definitions(ops, "nn"),
+        "package/_linalg_ops.pyi": prelude + _definitions(ops, "linalg"),
+        "package/_special_ops.pyi": prelude + _definitions(ops, "special"),
         "package/_tensor_ops.pyi": f"{prelude}class TensorOps:\n{methods}",
     }

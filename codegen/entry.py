@@ -15,11 +15,24 @@ MAX_ELEMENTWISE_PARAMS = 7  # EG_MAX_OPERANDS, less the result
 _MAX_EXPRESSION_NODES = 600  # keeps the recursive passes within Python's stack
 
 _KEYS = (
-    *("op", "args", "doc", "returns", "names", "variants", "operator", "dtypes", "effects", "primitive"),
-    *("formula", "elementwise", "overflow", "shape", "body", "composite", "backward", "differentiable"),
+    *(
+        "op",
+        "args",
+        "doc",
+        "returns",
+        "names",
+        "variants",
+        "operator",
+        "dtypes",
+        "effects",
+        "primitive",
+        "needs_kernel",
+    ),
+    *("formula", "elementwise", "overflow", "shape", "body", "composite", "widen", "backward", "differentiable"),
     *("samples", "domain", "numpy"),
 )
-_VARIANTS = ("function", "method", "inplace", "out", "nn", "factory")
+_VARIANTS = ("function", "method", "inplace", "out", "nn", "factory", "spread")
+_MODULES = ("nn", "linalg", "special")
 _CATEGORIES: tuple[Category, ...] = ("bool", "int", "float")
 
 
@@ -58,13 +71,32 @@ def _gradients(field: Field | None, name: str, params: tuple[Param, ...]) -> tup
     if field is None:
         return ()
     by_name = {param.name: param for param in params}
-    fields = field.mapping()
-    for key, value in fields.items():
-        if key not in by_name:
-            raise value.error(f"backward of '{name}' is for '{key}', which is no argument{suggestion(key, by_name)}")
-        if by_name[key].type not in (Type.TENSOR, Type.OPERAND, Type.TENSORS):
-            raise value.error(f"backward of '{name}' is for '{key}', but a {by_name[key].type.value} has no gradient")
-    return tuple(Gradient(key, parse_expression(fields[key])) for key in by_name if key in fields)
+    gradients: list[Gradient] = []
+    for keys, value in field.mapping().items():
+        names = tuple(key.strip() for key in keys.split(","))
+        for key in names:
+            if key not in by_name:
+                raise value.error(
+                    f"backward of '{name}' is for '{key}', which is no argument{suggestion(key, by_name)}"
+                )
+            if by_name[key].type not in (Type.TENSOR, Type.OPERAND, *([Type.TENSORS] if len(names) == 1 else [])):
+                raise value.error(
+                    f"backward of '{name}' is for '{key}', but a {by_name[key].type.value} has no gradient"
+                )
+            if names.count(key) > 1 or any(key in other.params for other in gradients):
+                raise value.error(f"backward of '{name}' is given twice for '{key}'")
+        if list(names) != sorted(names, key=list(by_name).index):
+            raise value.error(f"backward of '{name}' must list '{keys}' in the order of the arguments")
+        gradients.append(Gradient(names, parse_expression(value)))
+    return tuple(sorted(gradients, key=lambda gradient: list(by_name).index(gradient.params[0])))
+
+
+def _public_name(field: Field) -> str:
+    module, _, name = field.text().rpartition(".")
+    if module and module not in _MODULES:
+        raise field.error(f"there is no module '{module}'{suggestion(module, _MODULES)}")
+    check_name(field, name, "the name")
+    return field.text()
 
 
 def _composite(field: Field | None, params: tuple[Param, ...]) -> str | Expression | None:
@@ -117,6 +149,7 @@ def _check_implementation(op: Op, fields: dict[str, Field]) -> None:
         refuse(op.primitive == bool(given), "must either have a formula or be primitive")
         refuse(op.results != (Result("result", Type.TENSOR),), "is elementwise, so it returns Tensor or Mask")
         refuse(op.effects != Effects(), "is elementwise, so it has no effects")
+        refuse(any(len(rule.params) > 1 for rule in op.gradients), "is elementwise, so each gradient stands alone")
         refuse(op.returns_bool and bool(op.gradients), "returns bool, which has no gradient")
     else:
         refuse(not given, "needs a formula, a composite, a shape rule or a body")
@@ -125,6 +158,11 @@ def _check_implementation(op: Op, fields: dict[str, Field]) -> None:
         refuse(op.primitive and op.composite is not None, "is primitive, so it cannot have a composite")
         refuse(bool(op.shape) and op.results[0].type is Type.TENSORS, "returns a list, so it has no shape rule")
         refuse(bool(op.shape) and bool(op.effects.aliases or op.effects.mutates), "has kernels, whose results are new")
+    refuse(op.needs_kernel and (given != ["shape"] or op.primitive), "needs a kernel, so it has a shape rule alone")
+    refuse(
+        op.widens and (given != ["composite"] or bool(op.effects.aliases or op.effects.mutates)),
+        "can widen only if it is a composite alone, with new results",
+    )
     refuse(not op.differentiable and bool(op.gradients), "has a backward but is marked as not differentiable")
     takes_tensors = any(param.type.holds_tensors for param in op.params)
     explains_gradient = bool(op.gradients or op.composite or op.formula) or not op.differentiable
@@ -140,7 +178,7 @@ def _check_forms(op: Op) -> None:
             raise SpecError(op.where, f"'{op.name}' {cause}")
 
     has_self = op.params[0].type_name in ("Tensor", "Operand") and not op.params[0].keyword_only
-    one_tensor = len(op.results) == 1 and op.results[0].type is Type.TENSOR
+    one_tensor = len(op.visible_results) == 1 and op.results[0].type is Type.TENSOR
     refuse(
         bool(op.variants & {"method", "inplace"}) and not has_self, "needs a Tensor first to be a method or in-place"
     )
@@ -149,6 +187,8 @@ def _check_forms(op: Op) -> None:
     refuse(op.effects.mutates is not None and not one_tensor, "mutates its argument, so it must return that alone")
     refuse(op.name.endswith("_") != (op.effects.mutates is not None), "must end in _ exactly if it has 'mutates'")
     refuse(op.name.endswith("_") and bool(op.variants & {"inplace", "out"}), "is in-place already")
+    positional = [param.type for param in op.params if not param.keyword_only]
+    refuse("spread" in op.variants and positional != [Type.TENSORS], "must take one Tensor[] by position to spread it")
     if op.operator is not None:
         arity = OPERATORS[op.operator].arity
         required = [param for param in op.params if not param.has_default]
@@ -188,7 +228,7 @@ def parse_entry(entry: Field) -> Op:
         variants = frozenset(item.choice(_VARIANTS) for item in fields["variants"].items())
     names = [name]
     if "names" in fields:
-        names = [check_name(item, item.text(), "the name") for item in fields["names"].items()]
+        names = [_public_name(item) for item in fields["names"].items()]
 
     op = Op(
         name=name,
@@ -196,11 +236,14 @@ def parse_entry(entry: Field) -> Op:
         params=params,
         results=parse_results(fields.get("returns"), params),
         doc=fields["doc"].text(),
-        public_names=tuple(dict.fromkeys(names)),
+        public_names=tuple(item for item in dict.fromkeys(names) if "." not in item),
+        qualified_names=tuple(item for item in dict.fromkeys(names) if "." in item),
         variants=variants,
         operator=fields["operator"].choice(OPERATORS) if "operator" in fields else None,
         dtypes=dtypes,
         primitive=flag("primitive"),
+        needs_kernel=flag("needs_kernel"),
+        widens=flag("widen"),
         differentiable=flag("differentiable", default=True) and not returns_bool,
         effects=_effects(fields.get("effects"), params),
         elementwise=elementwise,

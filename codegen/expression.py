@@ -25,6 +25,12 @@ _ACCEPTED = {
     Type.INTS: _LISTS,
     Type.DIMS: _LISTS,
 }
+_ATTRIBUTES = {
+    "shape": ("shape", Type.INTS),
+    "ndim": ("rank", Type.INT),
+    "dtype": ("dtype", Type.DTYPE),
+    "device": ("device", Type.DEVICE),
+}
 _ARITHMETIC: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 
 
@@ -33,6 +39,7 @@ class _Typed:
     code: str
     type: Type | None  # None for the constant None
     optional: bool = False
+    count: int = 1  # more than one for the results of an op that has several
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,12 @@ class _Translator:
         self._reads: set[str] = set()
         self._measures: set[str] = set()
 
-    def run(self, wanted: Type) -> Translation:
+    def run(self, wanted: Type, count: int = 1) -> Translation:
         value = self._value(self._scope.expression.tree)
-        if value.type not in _ACCEPTED.get(wanted, {wanted}) or value.optional:
-            raise self._scope.error(f"must give a {wanted.value}, but gives {_describe(value)}")
+        if value.type not in _ACCEPTED.get(wanted, {wanted}) or value.optional or value.count != count:
+            raise self._scope.error(
+                f"must give {_describe(_Typed('', wanted, count=count))}, but gives {_describe(value)}"
+            )
         return Translation(value.code, frozenset(self._reads), frozenset(self._measures))
 
     def _value(self, node: ast.expr) -> _Typed:
@@ -77,6 +86,11 @@ class _Translator:
                     raise self._scope.unknown(ast.unparse(node), self._shapes)
                 self._measures.add(name)
                 return self._shapes[ast.unparse(node)]
+            case ast.Subscript(several, ast.Constant(int() as index)):
+                results = self._value(several)
+                if not 0 <= index < results.count or results.count == 1:
+                    raise self._scope.error(f"takes item {index} of {_describe(results)}")
+                return _Typed(f"std::get<{index}>({results.code})", Type.TENSOR)
             case ast.List(items) | ast.Tuple(items):
                 return self._list([self._value(item) for item in items])
         return self._call(node)
@@ -84,7 +98,7 @@ class _Translator:
     def _list(self, items: list[_Typed]) -> _Typed:
         codes = ", ".join(item.code for item in items)
         for kinds, spelling, kind in ((_INTEGERS, "IntList", Type.INTS), (_TENSORS, "TensorList", Type.TENSORS)):
-            if all(item.type in kinds and not item.optional for item in items):
+            if all(item.type in kinds and not item.optional and item.count == 1 for item in items):
                 return _Typed(f"{spelling}{{{codes}}}", kind)
         raise self._scope.error("has a list that is neither all ints nor all tensors")
 
@@ -96,10 +110,8 @@ class _Translator:
                 return _arithmetic("-", _Typed("int64_t{0}", Type.INT), values[0])
             if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
                 return _arithmetic(_ARITHMETIC[type(node.op)], values[0], values[1])
-        if len(callee.results) > 1:
-            raise self._scope.error(f"calls '{callee.name}', which has several results; write that in C++")
         codes = (self._argument(callee, param, value) for param, value in zip(callee.params, values, strict=True))
-        return _Typed(f"ops::{callee.name}({', '.join(codes)})", callee.results[0].type)
+        return _Typed(f"ops::{callee.name}({', '.join(codes)})", callee.results[0].type, count=len(callee.results))
 
     def _argument(self, callee: Op, param: Param, value: _Typed) -> str:
         if value.type is None:
@@ -107,12 +119,14 @@ class _Translator:
         else:
             fits = value.type in _ACCEPTED.get(param.type, {param.type}) and (param.optional or not value.optional)
             fits = fits and not (value.optional and value.type in _NUMBERS and param.type is Type.OPERAND)
-        if not fits:
+        if not fits or value.count > 1:
             raise self._scope.error(f"gives '{callee.name}' {_describe(value)} as {param.type_name} {param.name}")
         return value.code
 
 
 def _describe(value: _Typed) -> str:
+    if value.count > 1:
+        return f"{value.count} results"
     return "None" if value.type is None else f"{'an optional' if value.optional else 'a'} {value.type.value}"
 
 
@@ -132,23 +146,23 @@ def _arguments(op: Op, array: str) -> dict[str, _Typed]:
 def translate_composite(op: Op, expression: Expression, ops: Mapping[str, Op]) -> Translation:
     """Code over the array `arguments`."""
     scope = Scope(expression, ops, f"composite of '{op.name}'")
-    if len(op.results) > 1:
-        raise scope.error("has several results, so it must be a C++ function")
     variables = _arguments(op, "arguments")
-    shapes = {
-        f"{param.name}.shape": _Typed(f"{variables[param.name].code}.shape()", Type.INTS)
+    attributes = {
+        f"{param.name}.{attribute}": _Typed(f"{variables[param.name].code}.{accessor}()", kind)
         for param in op.params
+        for attribute, (accessor, kind) in _ATTRIBUTES.items()
         if param.type_name in ("Tensor", "Mask")
     }
-    return _Translator(scope, variables, shapes).run(op.results[0].type)
+    return _Translator(scope, variables, attributes).run(op.results[0].type, len(op.results))
 
 
 def translate_gradient(op: Op, gradient: Gradient, ops: Mapping[str, Op]) -> Translation:
     """Code over a GradientFrame named `frame`."""
     variables = _arguments(op, "frame.arguments")
-    own = variables[gradient.param]
-    # A gradient is asked for only when its argument is there.
-    variables[gradient.param] = _Typed(own.code, own.type)
+    own = variables[gradient.params[0]]
+    if len(gradient.params) == 1:
+        # A gradient is asked for only when its argument is there.
+        variables[gradient.params[0]] = _Typed(own.code, own.type)
     if op.results[0].type is Type.TENSORS:
         variables["grad"] = _Typed("frame.grads", Type.TENSORS)
     else:
@@ -172,4 +186,6 @@ def translate_gradient(op: Op, gradient: Gradient, ops: Mapping[str, Op]) -> Tra
                 return Translation(
                     f"ops::scaled(frame.grads[0], {variables[name].code})", frozenset({name}), frozenset()
                 )
-    return _Translator(Scope(gradient.expression, ops, f"backward of '{op.name}'"), variables, shapes).run(wanted)
+    return _Translator(Scope(gradient.expression, ops, f"backward of '{op.name}'"), variables, shapes).run(
+        wanted, len(gradient.params)
+    )

@@ -8,8 +8,8 @@ from typing import Literal
 
 from .model import Op, SpecError
 
-Home = Literal["c_ops", "function", "method", "nn"]
-HOMES: tuple[Home, ...] = ("c_ops", "function", "method", "nn")
+Home = Literal["c_ops", "function", "method", "nn", "linalg", "special"]
+HOMES: tuple[Home, ...] = ("c_ops", "function", "method", "nn", "linalg", "special")
 
 # What the package and Tensor define by hand; a generated callable would replace it or be replaced.
 _HAND_WRITTEN = """
@@ -36,15 +36,20 @@ def _keywords(op: Op, home: Home) -> tuple[str, ...]:
     return tuple(name for name, present in wanted.items() if present)
 
 
+def _names(op: Op, home: Home) -> list[str]:
+    if home == "c_ops":
+        return [] if op.derived else [op.name]
+    qualified = [name.removeprefix(f"{home}.") for name in op.qualified_names if name.startswith(f"{home}.")]
+    return [*(op.public_names if home in op.variants else ()), *qualified]
+
+
 def callables(ops: Sequence[Op], home: Home) -> dict[str, list[Form]]:
     """The overloads of each name in one of the homes."""
     found: dict[str, list[Form]] = {}
     for op in ops:
-        if op.derived or (home != "c_ops" and home not in op.variants):
-            continue
-        for name in (op.name,) if home == "c_ops" else op.public_names:
+        for name in _names(op, home):
             found.setdefault(name, []).append(Form(op, False, _keywords(op, home)))
-            if "inplace" in op.variants:
+            if "inplace" in op.variants and home not in ("linalg", "special"):
                 found.setdefault(f"{name}_", []).append(Form(op, True, ()))
     return dict(sorted(found.items()))
 
@@ -53,7 +58,7 @@ def check_public_names(ops: Sequence[Op]) -> None:
     taken = frozenset(_HAND_WRITTEN.split())
     for home in HOMES:
         for name, forms in callables(ops, home).items():
-            if name in taken:
+            if name in taken and home not in ("linalg", "special"):
                 raise SpecError(forms[0].op.where, f"the name '{name}' is taken by a part of Eagerly that is no op")
             for index, form in enumerate(forms):
                 for earlier in forms[:index]:

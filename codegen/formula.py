@@ -130,18 +130,18 @@ def _fuse(op: Op, gradient: Gradient, ops: Mapping[str, Op]) -> tuple[Gradient, 
     if len(params) > MAX_ELEMENTWISE_PARAMS:
         raise scope.error(f"can name at most {MAX_ELEMENTWISE_PARAMS} values")
     fused = Op(
-        name=f"_{op.name.lstrip('_')}_grad_{gradient.param.strip('_')}",
+        name=f"_{op.name.lstrip('_')}_grad_{gradient.params[0].strip('_')}",
         where=expression.where,
         params=params,
         results=(Result("result", Type.TENSOR),),
-        doc=f"The gradient of `{op.name}` for `{gradient.param}`.",
+        doc=f"The gradient of `{op.name}` for `{gradient.params[0]}`.",
         dtypes=("float",),
         elementwise=True,
         formula=expression,
         derived=True,
     )
     call = f"{fused.name}({', '.join(param.name for param in params)})"
-    rewritten = Gradient(gradient.param, Expression(call, ast.parse(call, mode="eval").body, expression.where))
+    rewritten = Gradient(gradient.params, Expression(call, ast.parse(call, mode="eval").body, expression.where))
     return rewritten, replace(fused, steps=_Lowering(fused, scope).run())
 
 

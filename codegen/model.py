@@ -7,6 +7,7 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import PurePath
 from typing import Literal
 
 Category = Literal["bool", "int", "float"]
@@ -28,6 +29,7 @@ class Type(Enum):
     STRING = "str"
     DTYPE = "DType"
     DEVICE = "Device"
+    GENERATOR = "Generator"  # always optional, and never given to a kernel
 
     @property
     def holds_tensors(self) -> bool:
@@ -115,7 +117,7 @@ class Expression:
 
 @dataclass(frozen=True)
 class Gradient:
-    param: str
+    params: tuple[str, ...]  # several, if one call gives all their gradients
     expression: Expression
 
 
@@ -135,10 +137,13 @@ class Op:
     results: tuple[Result, ...]
     doc: str
     public_names: tuple[str, ...] = ()  # ops that share one are overloads, tried in the order of the specs
+    qualified_names: tuple[str, ...] = ()  # such as linalg.det, which is in that module whatever the variants are
     variants: frozenset[str] = frozenset()
     operator: str | None = None
     dtypes: tuple[Category, ...] = ("bool", "int", "float")
     primitive: bool = False
+    needs_kernel: bool = False  # it does not reduce to primitives
+    widens: bool = False  # its composite gets 16-bit floats as float32, and its results are rounded once
     differentiable: bool = True
     effects: Effects = Effects()
 
@@ -157,6 +162,10 @@ class Op:
     samples: tuple[str, ...] = ()
     domain: tuple[float, float] = (-2.0, 2.0)
     numpy: str | None = None
+
+    @property
+    def family(self) -> str:
+        return PurePath(self.where.file).stem
 
     @property
     def signature(self) -> str:

@@ -13,7 +13,7 @@ MAX_PARAMS = 16  # kMaxParams in op.h
 MAX_RESULTS = 8
 
 _TYPES = {member.value: member for member in Type}
-_NEVER_OPTIONAL = (Type.MASK, Type.TENSORS, Type.SCALAR, Type.DIMS, Type.STRING)
+_NEVER_OPTIONAL = (Type.MASK, Type.TENSORS, Type.DIMS)
 _DEFAULT_KINDS: dict[Type, tuple[type, ...]] = {
     Type.OPERAND: (bool, int, float),
     Type.SCALAR: (bool, int, float),
@@ -46,6 +46,11 @@ def check_name(field: Field, name: str, what: str) -> str:
     if name in _RESERVED or name.endswith("_t"):
         raise field.error(f"{what} '{name}' is reserved in C++ or Python")
     return name
+
+
+def _check_value_name(field: Field, name: str, what: str) -> str:
+    """PyTorch's linear algebra names its matrices in capitals."""
+    return name if re.fullmatch("[A-Z][A-Za-z]?|UPLO", name) else check_name(field, name, what)
 
 
 def _items(field: Field) -> list[str]:
@@ -83,11 +88,13 @@ def _param(field: Field, text: str, keyword_only: bool) -> Param:
     if match["type"] not in _TYPES:
         raise field.error(f"unknown type '{match['type']}'{suggestion(match['type'], _TYPES)}")
     kind, optional = _TYPES[match["type"]], match["optional"] is not None
-    name = check_name(field, match["name"], "the argument")
+    name = _check_value_name(field, match["name"], "the argument")
     if name in _RESERVED_FOR_ARGUMENTS:
         raise field.error(f"the argument name '{name}' is reserved")
     if optional and kind in _NEVER_OPTIONAL:
         raise field.error(f"'{name}' has the type {kind.value}, which cannot be optional")
+    if kind is Type.GENERATOR and not optional:
+        raise field.error(f"'{name}' must be optional: write 'Generator? {name}=None'")
     if match["default"] is None:
         return Param(name, kind, optional, keyword_only)
     return Param(name, kind, optional, keyword_only, True, _default(field, name, kind, optional, match["default"]))
@@ -103,7 +110,7 @@ def parse_params(field: Field) -> tuple[Param, ...]:
         param = _param(field, item, keyword_only)
         if any(other.name == param.name for other in params):
             raise field.error(f"duplicate argument '{param.name}'")
-        if params and params[-1].has_default and not param.has_default:
+        if params and params[-1].has_default and not param.has_default and not keyword_only:
             raise field.error(f"'{param.name}' needs a default, since it follows an argument that has one")
         if param.type in (Type.DIM, Type.DIMS) and not (params and params[0].type_name == "Tensor"):
             raise field.error(f"'{param.name}' is a dimension of the first argument, which must be a Tensor")
@@ -124,7 +131,7 @@ def parse_results(field: Field | None, params: tuple[Param, ...]) -> tuple[Resul
         words = item.split()
         if len(words) != 2 or words[0] != "Tensor":
             raise field.error(f"each of several results is 'Tensor name', got '{item}'")
-        name = check_name(field, words[1], "the result")
+        name = _check_value_name(field, words[1], "the result")
         if name in {"grad", *(other.name for other in results), *(param.name for param in params)}:
             raise field.error(f"the result name '{name}' is taken")
         results.append(Result(name, Type.TENSOR, hidden=name.startswith("_")))

@@ -35,7 +35,7 @@ class Field:
             raise self.error(f"{self.label} is empty")
         for character in text:
             if (character < " " and character not in "\n\t") or "\ud800" <= character <= "\udfff":
-                raise self.error(f"{self.label} holds the control character {ascii(character)}")
+                raise self.error(f"{self.label} holds the control character {character!a}")
         return text
 
     def choice(self, choices: Collection[str]) -> str:

@@ -26,7 +26,7 @@ OWN_HEADERS = f"^{re.escape(str(ROOT))}/(autograd|backends|dispatch|ops|python|t
 CLANG_TIDY = [
     "clang-tidy-16",
     "--quiet",
-    f"-p={BUILD}",
+    f"-p={BUILD / 'tidy'}",
     f"--header-filter={OWN_HEADERS}",
     # The compile commands are GCC's.
     "--extra-arg=-Wno-unknown-warning-option",
@@ -83,6 +83,9 @@ def main() -> int:
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
     sources = [Path(name).resolve() for name in sys.argv[1:] if not name.endswith(".h")]
     PASSED.mkdir(parents=True, exist_ok=True)
+    for entry in entries:
+        entry["command"] = re.sub(r" -fno-tree-\S+", "", entry["command"])  # clang refuses these outright
+    (BUILD / "tidy" / "compile_commands.json").write_text(json.dumps(entries))
     lend_omp_header()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(pool.map(lambda source: check(source, commands.get(source)), sources))

@@ -32,13 +32,15 @@ void require_no_gradient(const Op& op, const Value* arguments, uint32_t params) 
 OpNode::OpNode(const Op& op, const Value* arguments, const Tensor& overwritten) : op_(op) {
   uint32_t without_rule = op.tensor_params;
   for (const GradientRule& rule : op.gradients) {
-    without_rule &= ~(1U << rule.param);
-    const Value& argument = arguments[rule.param];
+    without_rule &= ~rule.params;
     bool is_required = false;
-    for (const Tensor& tensor : argument.held_tensors()) {
-      if (edges.emplace_back(edge_of(tensor))) is_required = true;
+    for (uint32_t left = rule.params; left != 0; left &= left - 1) {
+      const Value& argument = arguments[std::countr_zero(left)];
+      for (const Tensor& tensor : argument.held_tensors()) {
+        if (edges.emplace_back(edge_of(tensor))) is_required = true;
+      }
+      if (!argument.is_tensor() && !argument.is_tensors()) edges.emplace_back();
     }
-    if (!argument.is_tensor() && !argument.is_tensors()) edges.emplace_back();
     edge_ends_.push_back(static_cast<uint32_t>(edges.size()));
     if (is_required) {
       reads_ |= rule.reads;

@@ -89,7 +89,7 @@ eg_status register_device(const eg_device* given, int32_t* device_id) {
 }
 
 void activate(Backend& backend, const Op& op) {
-  const bool enabled = !primitives_only || op.has(Op::kPrimitive);
+  const bool enabled = !primitives_only || op.has(Op::kPrimitive | Op::kNeedsKernel);
   backend.active[op.id] = enabled ? backend.registered[op.id] : std::array<Kernel, kDTypeCount>{};
 }
 

@@ -124,11 +124,32 @@ void run_planned_composite(const Op& op, const Plan& plan, const Value* argument
   }
 }
 
+// The result keeps a 16-bit dtype unless a wider tensor took part. 0-d tensors count only if there is no other.
+[[gnu::noinline]] void run_widened_composite(const Op& op, const Value* arguments, Results& out) {
+  SmallVector<Value, 8> values(std::span(arguments, op.params.size()));
+  SmallVector<Tensor, 4> converted;
+  std::array<DType, 2> promoted{};  // of those with dimensions, and of those without
+  for (Value& value : values) {
+    if (!value.is_tensor() || !is_floating(value.tensor().dtype())) continue;
+    const DType dtype = value.tensor().dtype();
+    DType& kind = promoted[value.tensor().rank() == 0 ? 1 : 0];
+    kind = promote_types(kind, dtype);
+    if (is_half(dtype)) value = Value(converted.emplace_back(convert(value.tensor(), DType::kFloat32)));
+  }
+  call_composite(op, values.data(), out);
+  const DType narrow = is_floating(promoted[0]) ? promoted[0] : promoted[1];
+  for (size_t i = 0; i < out.size() && is_half(narrow); ++i) {
+    const bool is_visible = i < op.visible_results || op.has(Op::kReturnsList);
+    if (is_visible && out[i].dtype() == DType::kFloat32) out[i] = convert(out[i], narrow);
+  }
+}
+
 void run_without_shape_rule(const Op& op, const Value* arguments, Results& out) {
   if (op.dtypes != EG_DTYPES_ALL && arguments[0].is_tensor() && !is_in(arguments[0].tensor().dtype(), op.dtypes)) {
     fail_on_dtype(op, arguments[0].tensor().dtype());
   }
   if (op.body != nullptr) return op.body(arguments, out);
+  if (op.has(Op::kWidens)) return run_widened_composite(op, arguments, out);
   call_composite(op, arguments, out);
 }
 

@@ -39,21 +39,21 @@
     - (0,), 1, 1, float32, 'cpu'
 
 - op: rand
-  args: (int[] size, *, DType? dtype=None, Device? device=None)
+  args: (int[] size, *, Generator? generator=None, DType? dtype=None, Device? device=None)
   doc: Uniform random numbers in [0, 1).
   composite: rand_composite
   effects: {random: true}
   variants: [function, factory]
 
 - op: randn
-  args: (int[] size, *, DType? dtype=None, Device? device=None)
+  args: (int[] size, *, Generator? generator=None, DType? dtype=None, Device? device=None)
   doc: Standard normal random numbers.
   composite: randn_composite
   effects: {random: true}
   variants: [function, factory]
 
 - op: rand_like
-  args: (Tensor input, *, DType? dtype=None, Device? device=None)
+  args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None)
   doc: Like `rand`, with the shape of `input` and, by default, its dtype and device.
   composite: rand_like_composite
   differentiable: false
@@ -61,7 +61,7 @@
   variants: [function, factory]
 
 - op: randn_like
-  args: (Tensor input, *, DType? dtype=None, Device? device=None)
+  args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None)
   doc: Like `randn`, with the shape of `input` and, by default, its dtype and device.
   composite: randn_like_composite
   differentiable: false
@@ -69,14 +69,14 @@
   variants: [function, factory]
 
 - op: randint
-  args: (int high, int[] size, *, DType? dtype=None, Device? device=None)
+  args: (int high, int[] size, *, Generator? generator=None, DType? dtype=None, Device? device=None)
   doc: Uniform random integers from 0 up to `high`, which is left out.
-  composite: randint_from(0, high, size, dtype=dtype, device=device)
+  composite: randint_from(0, high, size, generator=generator, dtype=dtype, device=device)
   effects: {random: true}
   variants: [function, factory]
 
 - op: randint_from
-  args: (int low, int high, int[] size, *, DType? dtype=None, Device? device=None)
+  args: (int low, int high, int[] size, *, Generator? generator=None, DType? dtype=None, Device? device=None)
   doc: Uniform random integers from `low` up to `high`, which is left out.
   names: [randint]
   composite: randint_composite
@@ -84,14 +84,14 @@
   variants: [function, factory]
 
 - op: randperm
-  args: (int n, *, DType? dtype=None, Device? device=None)
+  args: (int n, *, Generator? generator=None, DType? dtype=None, Device? device=None)
   doc: The integers below `n` in random order.
   composite: randperm_composite
   effects: {random: true}
   variants: [function, factory]
 
 - op: uniform_
-  args: (Tensor input, float a=0.0, float b=1.0)
+  args: (Tensor input, float a=0.0, float b=1.0, *, Generator? generator=None)
   doc: Overwrites `input` with uniform random numbers in [a, b).
   composite: uniform_composite
   dtypes: [float]
@@ -99,7 +99,7 @@
   variants: [method]
 
 - op: normal_
-  args: (Tensor input, float mean=0.0, float std=1.0)
+  args: (Tensor input, float mean=0.0, float std=1.0, *, Generator? generator=None)
   doc: Overwrites `input` with normal random numbers.
   composite: normal_composite
   dtypes: [float]

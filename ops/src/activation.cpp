@@ -1,3 +1,4 @@
+#include "eagerly/ops/families/activation.h"
 #include "checks.h"
 
 namespace eagerly::ops {

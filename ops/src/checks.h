@@ -1,9 +1,16 @@
-// Checks and conversions that several families of ops share.
+// The basic families of ops, and the checks and conversions that the others share. A source includes any further
+// family itself, so that a change to one rebuilds only its users.
 #pragma once
 
 #include "eagerly/dispatch/execute.h"
-#include "eagerly/ops/ops.h"
-#include "eagerly/ops/rules.h"
+#include "eagerly/ops/families/comparison.h"
+#include "eagerly/ops/families/copy.h"
+#include "eagerly/ops/families/creation.h"
+#include "eagerly/ops/families/logic.h"
+#include "eagerly/ops/families/reduction.h"
+#include "eagerly/ops/families/transcendental.h"
+#include "eagerly/ops/families/view.h"
+#include "eagerly/ops/operators.h"
 
 namespace eagerly::ops {
 
@@ -25,6 +32,11 @@ inline int64_t wrap_existing_dim(const char* op, int64_t dim, const Tensor& tens
 // A 16-bit float as float32, so that a composite rounds only its result.
 inline Tensor widened(const Tensor& tensor) {
   return is_half(tensor.dtype()) ? convert(tensor, DType::kFloat32) : tensor;
+}
+
+// An integer or bool tensor in the default dtype, as the ops that compute in floats take it.
+inline Tensor as_floating(const Tensor& tensor) {
+  return is_floating(tensor.dtype()) ? tensor : convert(tensor, default_dtype());
 }
 
 // The size along a wrapped dimension, which is one for a 0-d tensor.

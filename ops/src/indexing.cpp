@@ -1,3 +1,4 @@
+#include "eagerly/ops/families/indexing.h"
 #include "checks.h"
 #include "eagerly/dispatch/copy.h"
 

@@ -1,4 +1,5 @@
-#include "eagerly/ops/ops.h"
+#include "eagerly/ops/initialize.h"
+#include "eagerly/ops/typed_call.h"
 
 // The CPU backend is linked in, but enters as any plug-in does.
 extern "C" eg_status eg_cpu_backend_init(const eg_host* host);

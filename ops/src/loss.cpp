@@ -1,4 +1,7 @@
+#include "eagerly/ops/families/loss.h"
 #include "checks.h"
+#include "eagerly/ops/families/activation.h"
+#include "eagerly/ops/families/indexing.h"
 
 namespace eagerly::ops {
 namespace {

@@ -1,3 +1,4 @@
+#include "eagerly/ops/families/matmul.h"
 #include "checks.h"
 
 namespace eagerly::ops {

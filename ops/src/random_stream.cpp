@@ -5,38 +5,36 @@
 
 #include "eagerly/ops/random.h"
 
-namespace eagerly::ops {
+namespace eagerly {
 namespace {
 
 constinit std::mutex mutex;
-
-RandomPosition& position() {
-  static RandomPosition current = [] {
-    const auto unlock = [] { mutex.unlock(); };
-    pthread_atfork([] { mutex.lock(); }, unlock, unlock);
-    std::random_device entropy;
-    return RandomPosition{static_cast<int64_t>(uint64_t{entropy()} << 32 | entropy()), 0};
-  }();
-  return current;
-}
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
 
 }  // namespace
 
-void manual_seed(uint64_t seed) {
-  RandomPosition& current = position();
+void Generator::set_position(RandomPosition position) {
   const std::lock_guard lock(mutex);
-  current = {static_cast<int64_t>(seed), 0};
+  position_ = position;
 }
 
-uint64_t initial_seed() { return static_cast<uint64_t>(reserve_random_words(0).seed); }
-
-RandomPosition reserve_random_words(int64_t words) {
-  RandomPosition& current = position();
+RandomPosition Generator::reserve(int64_t words) {
   const std::lock_guard lock(mutex);
-  const RandomPosition start = current;
+  const RandomPosition start = position_;
   const auto blocks = static_cast<uint64_t>((words + kWordsPerBlock - 1) / kWordsPerBlock);
-  current.offset = static_cast<int64_t>(static_cast<uint64_t>(current.offset) + blocks);
+  position_.offset = static_cast<int64_t>(static_cast<uint64_t>(position_.offset) + blocks);
   return start;
 }
 
-}  // namespace eagerly::ops
+Generator& default_generator() {
+  static Generator generator(entropy_seed());
+  return generator;
+}
+
+uint64_t entropy_seed() {
+  std::random_device entropy;
+  return uint64_t{entropy()} << 32 | entropy();
+}
+
+}  // namespace eagerly

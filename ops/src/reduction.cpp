@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "checks.h"
+#include "eagerly/ops/families/indexing.h"
 
 namespace eagerly::ops {
 namespace {

@@ -1,5 +1,6 @@
 // Views that regroup the elements into other dimensions.
 #include "checks.h"
+#include "eagerly/ops/families/matmul.h"
 
 namespace eagerly::ops {
 namespace {

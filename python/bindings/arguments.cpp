@@ -34,6 +34,17 @@ bool as_scalar(PyObject* object, Value& out) {
   return true;
 }
 
+// PyTorch's factories also take a layout, of which there is only one here, and a request for pinned memory.
+bool is_plain_factory_option(std::string_view name, PyObject* object) {
+  if (name == "layout") {
+    if (object == Py_None || (PyUnicode_Check(object) && utf8(object) == "strided")) return true;
+    fail(ErrorKind::kNotImplemented, "the layout must be eagerly.strided; sparse tensors are not supported");
+  }
+  if (name != "pin_memory") return false;
+  require(object == Py_False || object == Py_None, "pin_memory needs an accelerator, and there is none");
+  return true;
+}
+
 template <typename T>
 bool boxed(bool (*read)(PyObject*, T&), PyObject* object, Value& out) {
   T value{};
@@ -68,6 +79,7 @@ const char* describe_type(const Param& param) {
     case ParamType::kDims: return "tuple of ints";
     case ParamType::kString: return "str";
     case ParamType::kDtype: return "eagerly.dtype";
+    case ParamType::kGenerator: return "eagerly.Generator";
     default: return "eagerly.device";
   }
 }
@@ -102,19 +114,18 @@ bool Arguments::reject(Kind kind, const char* name, const char* expected, PyObje
   return true;
 }
 
-bool Arguments::convert_tensors(const Param& param, size_t index, PyObject* sequence) {
-  const Py_ssize_t count = PySequence_Fast_GET_SIZE(sequence);
+bool Arguments::convert_tensors(const Param& param, size_t index, PyObject* const* items, Py_ssize_t count) {
   values[index] = Value(eg_value{EG_VALUE_TENSORS, static_cast<int32_t>(count), {.integer = std::ssize(tensors_)}});
   lists_ |= 1U << index;
   for (Py_ssize_t i = 0; i < count; ++i) {
-    PyObject* item = PySequence_Fast_GET_ITEM(sequence, i);
+    PyObject* item = items[i];
     if (!is_tensor(item)) return reject(Kind::kWrongItem, param.name, describe_type(param), type_of(item));
     tensors_.emplace_back(unwrap(item));
   }
   return true;
 }
 
-bool Arguments::convert_other(const Param& param, size_t index, PyObject* object, bool is_sole_list) {
+bool Arguments::convert_other(const Param& param, size_t index, PyObject* object, bool takes_lone_int) {
   Value& value = values[index];
   if (object == Py_None && (param.optional || param.type == ParamType::kDims)) {
     value = param.optional ? Value() : Value(IntList());
@@ -137,7 +148,9 @@ bool Arguments::convert_other(const Param& param, size_t index, PyObject* object
       value = Value(object == Py_True);
       break;
     case ParamType::kTensors:
-      if (PyList_Check(object) || PyTuple_Check(object)) return convert_tensors(param, index, object);
+      if (PyList_Check(object) || PyTuple_Check(object)) {
+        return convert_tensors(param, index, PySequence_Fast_ITEMS(object), PySequence_Fast_GET_SIZE(object));
+      }
       break;
     case ParamType::kInts:
     case ParamType::kDims:
@@ -145,9 +158,7 @@ bool Arguments::convert_other(const Param& param, size_t index, PyObject* object
         return convert_integers(param, index, PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object));
       // An item's __index__ could change a list while it is read.
       if (PyList_Check(object)) return convert_other(param, index, Object::steal(PyList_AsTuple(object)).get(), false);
-      // Elsewhere, as in `randint(2, 10)`, a lone int is more likely a slip than a list.
-      fits = (is_sole_list || param.has_default || param.type == ParamType::kDims) &&
-             convert_integers(param, index, &object, 1);
+      fits = takes_lone_int && convert_integers(param, index, &object, 1);
       break;
     case ParamType::kString:
       fits = PyUnicode_Check(object);
@@ -155,11 +166,13 @@ bool Arguments::convert_other(const Param& param, size_t index, PyObject* object
       break;
     case ParamType::kDtype: fits = boxed(as_dtype, object, value); break;
     case ParamType::kDevice: fits = boxed(as_device, object, value); break;
+    case ParamType::kGenerator: fits = boxed(as_generator, object, value); break;
   }
   return fits || reject(Kind::kWrongType, param.name, describe_type(param), type_of(object));
 }
 
-[[gnu::always_inline]] inline bool Arguments::convert(const Op& op, size_t index, PyObject* object, bool is_sole_list) {
+[[gnu::always_inline]] inline bool Arguments::convert(const Op& op, size_t index, PyObject* object,
+                                                      bool takes_lone_int) {
   const Param& param = op.params[index];
   if (param.type <= ParamType::kOperand && Py_IS_TYPE(object, tensor_type)) {
     values[index] = Value(unwrap(object));
@@ -170,7 +183,7 @@ bool Arguments::convert_other(const Param& param, size_t index, PyObject* object
     values[index] = Value(integer);
     return true;
   }
-  return convert_other(param, index, object, is_sole_list);
+  return convert_other(param, index, object, takes_lone_int);
 }
 
 bool Arguments::parse_extra(const Overload& overload, std::string_view name, PyObject* keyword, PyObject* object) {
@@ -178,6 +191,7 @@ bool Arguments::parse_extra(const Overload& overload, std::string_view name, PyO
     out = object == Py_None ? nullptr : object;
     return true;
   }
+  if ((overload.flags & Overload::kTakesRequiresGrad) != 0 && is_plain_factory_option(name, object)) return true;
   const bool is_inplace = name == "inplace" && (overload.flags & Overload::kTakesInplace) != 0;
   if (!is_inplace && !(name == "requires_grad" && (overload.flags & Overload::kTakesRequiresGrad) != 0)) {
     return reject(Kind::kUnknownKeyword, nullptr, nullptr, keyword);
@@ -202,7 +216,7 @@ bool Arguments::parse_keywords(const Overload& overload, const CallSite& site, u
     }
     if (((filled >> index) & 1U) != 0) return reject(Kind::kRepeated, op.params[index].name);
     filled |= 1U << index;
-    if (!convert(op, index, object, /*is_sole_list=*/true)) return false;
+    if (!convert(op, index, object, /*takes_lone_int=*/true)) return false;
   }
   return true;
 }
@@ -226,14 +240,19 @@ bool Arguments::parse(const Overload& overload, const CallSite& site) {
   if (is_sole_list && count > 1) {
     if (!convert_integers(op.params[next], next, site.args, site.count)) return false;
     ++next;
+  } else if ((overload.flags & Overload::kSpreads) != 0 &&
+             (count == 0 ? site.keywords == nullptr : is_tensor(site.args[0]))) [[unlikely]] {
+    if (!convert_tensors(op.params[0], next++, site.args, site.count)) return false;
   } else {
+    // In a call like `randint(2, 10)`, a lone int is more likely a slip than a size.
+    const bool takes_lone_int = is_sole_list || (overload.flags & Overload::kTakesRequiresGrad) == 0;
     if (next + count > op.positional_count) [[unlikely]] {
       if (next + count > op.positional_count + 1 || (overload.flags & Overload::kTakesInplace) == 0)
         return reject(Kind::kTooMany);
       if (!parse_extra(overload, "inplace", nullptr, site.args[--count])) return false;
     }
     for (size_t i = 0; i < count; ++i) {
-      if (!convert(op, next++, site.args[i], is_sole_list)) return false;
+      if (!convert(op, next++, site.args[i], takes_lone_int)) return false;
     }
   }
   uint32_t filled = (1U << next) - 1;

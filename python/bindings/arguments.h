@@ -19,7 +19,7 @@ struct CallSite {
 };
 
 struct Overload {
-  enum Flag : uint8_t { kInplace = 1, kTakesOut = 2, kTakesRequiresGrad = 4, kTakesInplace = 8 };
+  enum Flag : uint8_t { kInplace = 1, kTakesOut = 2, kTakesRequiresGrad = 4, kTakesInplace = 8, kSpreads = 16 };
 
   const Op* op;
   uint32_t flags;
@@ -57,10 +57,10 @@ class Arguments {
  private:
   bool reject(Mismatch::Kind kind, const char* name = nullptr, const char* expected = nullptr,
               PyObject* given = nullptr);
-  bool convert(const Op& op, size_t index, PyObject* object, bool is_sole_list);
-  bool convert_other(const Param& param, size_t index, PyObject* object, bool is_sole_list);
+  bool convert(const Op& op, size_t index, PyObject* object, bool takes_lone_int);
+  bool convert_other(const Param& param, size_t index, PyObject* object, bool takes_lone_int);
   bool convert_integers(const Param& param, size_t index, PyObject* const* items, Py_ssize_t count);
-  bool convert_tensors(const Param& param, size_t index, PyObject* sequence);
+  bool convert_tensors(const Param& param, size_t index, PyObject* const* items, Py_ssize_t count);
   bool parse_keywords(const Overload& overload, const CallSite& site, uint32_t& filled);
   bool parse_extra(const Overload& overload, std::string_view name, PyObject* keyword, PyObject* object);
   void resolve_lists();

@@ -62,6 +62,8 @@ inline Object from_dtype(DType dtype) { return Object::borrow(dtype_objects[stat
 bool as_device(PyObject* object, Device& out);
 Object from_device(Device device);
 
+bool as_generator(PyObject* object, Generator*& out);
+
 void add_size_type(PyObject* module);
 bool is_size(PyObject* object);
 Object from_shape(IntList shape);

@@ -1,7 +1,9 @@
 // `tensor[index]`, for reading and writing.
+#include "eagerly/ops/families/indexing.h"
 #include "conversions.h"
 #include "eagerly/dispatch/execute.h"
-#include "eagerly/ops/ops.h"
+#include "eagerly/ops/families/copy.h"
+#include "eagerly/ops/families/view.h"
 #include "numpy.h"
 #include "python_data.h"
 

@@ -4,8 +4,7 @@
 #include "autograd_functions.h"
 #include "collector.h"
 #include "eagerly/dispatch/threads.h"
-#include "eagerly/ops/ops.h"
-#include "eagerly/ops/random.h"
+#include "eagerly/ops/initialize.h"
 #include "graph_objects.h"
 #include "numpy.h"
 #include "pybind.h"
@@ -39,10 +38,9 @@ void embed() {
   };
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
 void translate(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const Error&) {
     set_python_error();
   } catch (const PythonError&) {
@@ -76,8 +74,6 @@ void bind_runtime(py::module_& module) {
         set_thread_count(count);
       },
       "Sets how many threads a kernel may use.");
-  module.def("manual_seed", ops::manual_seed);
-  module.def("initial_seed", ops::initial_seed, "The seed of the random stream.");
   module.def("set_primitives_only", set_primitives_only,
              "Switches off every kernel but the primitives'. Returns the earlier setting.");
   module.def("device_types", [] {
@@ -101,6 +97,7 @@ void bind(py::module_& module) {
   add_tensor_type(module.ptr());
   add_graph_types(module.ptr());
   add_autograd_functions(module.ptr());
+  bind_generator(module);
   bind_registry(module);
   bind_exchange(module);
   bind_runtime(module);

@@ -36,6 +36,8 @@ PyMethodDef* c_ops_table();
 PyMethodDef* function_table();
 PyMethodDef* method_table();
 PyMethodDef* nn_table();
+PyMethodDef* linalg_table();
+PyMethodDef* special_table();
 std::vector<PyType_Slot> operator_slots();
 
 }  // namespace eagerly::python

@@ -12,6 +12,7 @@ namespace py = pybind11;
 inline py::object to_pybind(Object object) { return py::reinterpret_steal<py::object>(object.release()); }
 
 void bind_dtype_and_device(py::module_& module);
+void bind_generator(py::module_& module);
 void bind_registry(py::module_& module);
 
 }  // namespace eagerly::python

@@ -41,6 +41,7 @@ py::dict describe(const Op& op) {
   info["mutates"] = first_if(Op::kMutates);
   info["aliases"] = first_if(Op::kAliases);
   info["primitive"] = op.has(Op::kPrimitive);
+  info["needs_kernel"] = op.has(Op::kNeedsKernel);
   info["random"] = op.has(Op::kRandom);
   info["doc"] = op.doc;
   return info;
@@ -73,6 +74,8 @@ void bind_registry(py::module_& module) {
   prepare_keywords();
   add_module(module, "_ops", "The ops under their public names.", function_table());
   add_module(module, "_nn_ops", "The ops of nn.functional.", nn_table());
+  add_module(module, "_linalg_ops", "The ops of linalg.", linalg_table());
+  add_module(module, "_special_ops", "The ops of special.", special_table());
   add_module(module, "_C_ops", "A function for every op, under the name of its spec entry.", c_ops_table())
       .def("op_info", op_info, "For each op, the names and kinds of its arguments and results, and its effects.");
 }

@@ -1,5 +1,5 @@
 #include "conversions.h"
-#include "eagerly/ops/ops.h"
+#include "eagerly/ops/families/view.h"
 #include "graph_objects.h"
 
 namespace eagerly::python {

@@ -2,7 +2,7 @@
 #include "conversions.h"
 #include "eagerly/dispatch/copy.h"
 #include "eagerly/dispatch/execute.h"
-#include "eagerly/ops/ops.h"
+#include "eagerly/ops/families/copy.h"
 #include "graph_objects.h"
 #include "python_data.h"
 

@@ -8,7 +8,8 @@
 #include "collector.h"
 #include "conversions.h"
 #include "eagerly/dispatch/copy.h"
-#include "eagerly/ops/ops.h"
+#include "eagerly/ops/families/creation.h"
+#include "eagerly/ops/families/view.h"
 #include "op_call.h"
 #include "python_data.h"
 

@@ -1,12 +1,13 @@
 """An eager tensor runtime with PyTorch's API and a small cost per op.
 
-Importing is meant to be nearly free: NumPy loads at first use, and nothing on this path imports `typing`. This module has
-no `__getattr__`, which would keep the interpreter from caching `eagerly.name` and add a fifth to a small op.
+Importing is meant to be nearly free: NumPy loads at first use, and nothing on this path imports `typing`. This module
+has no `__getattr__`, which would keep the interpreter from caching `eagerly.name` and add a fifth to a small op.
 """
 
 from __future__ import annotations
 
 from eagerly._C import (
+    Generator,
     OutOfBoundsError,
     OutOfMemoryError,
     Size,
@@ -14,6 +15,7 @@ from eagerly._C import (
     __version__,
     bfloat16,
     bool,
+    default_generator,
     device,
     dtype,
     float16,
@@ -22,7 +24,6 @@ from eagerly._C import (
     from_numpy,
     get_default_dtype,
     get_num_threads,
-    initial_seed,
     int8,
     int16,
     int32,
@@ -37,14 +38,15 @@ from eagerly._C import (
 
 # isort: split
 from eagerly import _C_ops, _tensor, autograd
-from eagerly._functions import allclose, as_tensor, equal, is_floating_point, is_tensor, manual_seed, numel
+from eagerly._functions import allclose, as_tensor, equal, is_floating_point, is_tensor, numel
 from eagerly._ops import *
 from eagerly.autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
 
 # isort: split
-from eagerly import nn, optim
+from eagerly import linalg, nn, optim, random, special
 from eagerly._printing import set_printoptions
 from eagerly._trace_op import trace_op
+from eagerly.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
 half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64

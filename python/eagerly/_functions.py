@@ -9,7 +9,7 @@ from eagerly._C import Tensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, SupportsInt, TypeGuard
+    from typing import Any, TypeGuard
 
 
 def _require_tensors(function: str, *values: object) -> None:
@@ -65,11 +65,3 @@ def allclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e
     if equal_nan:
         close |= actual.isnan() & expected.isnan()
     return bool(close.all())
-
-
-def manual_seed(seed: SupportsInt) -> None:
-    """Restarts the stream of random numbers, which is the same on every device and thread count."""
-    value = int(seed)
-    if not -(2**63) <= value < 2**64:
-        raise ValueError(f"manual_seed: the seed must fit in 64 bits, got {value}")
-    _C.manual_seed(value % 2**64)

@@ -42,7 +42,7 @@ def run(out, *specs):
 def test_one_entry_reaches_every_output(tmp_path):
     files = outputs(tmp_path, ENTRY)
     for path, expected in {
-        "include/eagerly/ops/functions.h": ["Tensor squash(const Tensor& input)", "squash_(", "squash_out("],
+        "include/eagerly/ops/families/extra.h": ["Tensor squash(const Tensor& input)", "squash_(", "squash_out("],
         "ops/extra_ops.cpp": ["schema::squash =", "gradient_of_input", "schema::_squash_grad_input ="],
         "bindings/c_ops_table.cpp": ['"squash"', '"squash_"'],
         "bindings/function_table.cpp": ['"squash"'],

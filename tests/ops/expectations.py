@@ -7,6 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 import references
+import scipy.linalg
 import scipy.special
 from arrays import CATEGORY, DEFAULT_DTYPE, EPSILON, Array, category_of, dtype_name, rounded
 from eagerly.codegen.model import Type
@@ -15,7 +16,7 @@ from samples import OPS, flattened
 
 import eagerly
 
-_NAMES = vars(references) | {"np": np, "scipy": scipy, "math": math}
+_NAMES = references.FUNCTIONS | {"np": np, "scipy": scipy, "math": math}
 
 
 class _MasksAsNumbers(ast.NodeTransformer):

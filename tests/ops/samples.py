@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import references
 from arrays import CATEGORY, DTYPES, LAYOUTS, Array, rounded
 from eagerly.codegen.model import Op, Type
 from eagerly.codegen.parse import load_ops
@@ -106,12 +107,19 @@ def make_sample(op, text, dtype):
         low, high = np.clip([np.ceil(low), np.floor(high)], smallest, largest).astype(np.int64)
         return Array(rounded(generator.integers(low, high, shape, endpoint=True), dtype), dtype)
 
-    names = {name: getattr(eagerly, name) for name in CATEGORY} | {
+    def changed(array, change):
+        return replace(array, values=rounded(change(array.values), array.dtype))
+
+    names = references.FUNCTIONS | {"np": np, "inf": np.inf} | {name: getattr(eagerly, name) for name in CATEGORY}
+    names |= {
         "T": lambda *shape, of=dtype: draw(shape, *op.domain, of),
         # These are class weights, which have no gradient in PyTorch either.
         "positive": lambda *shape: replace(draw(shape, 0.5, 2, dtype), differentiable=False),
         "I": lambda high, *shape, low=0: draw(shape, low, high - 1, "int64"),
         "B": lambda *shape: draw(shape, 0, 1, "bool"),
+        # Given values, and drawn ones that a reference reshapes, as in `made(positive_definite, 3, 3)`.
+        "given": lambda values, of="int64": Array(rounded(values, of), of),
+        "made": lambda change, *shape: changed(draw(shape, *op.domain, dtype), change),
         "capture": lambda *args, **kwargs: (args, kwargs),
     }
     return Sample(op, f"{op.name}({text}) in {dtype}", *eval(f"capture({text})", names))

@@ -76,6 +76,14 @@ def test_public_functions_and_methods(op):
                 check_form(sample, method(name), f"Tensor.{name}")
 
 
+@each_op(lambda op: op.qualified_names)
+def test_functions_in_modules(op):
+    for name in op.qualified_names:
+        function = operator.attrgetter(name.replace("nn.", "nn.functional."))(eagerly)
+        for sample in samples_of(op, *FORM_DTYPES):
+            check_form(sample, function, name)
+
+
 @each_op()
 def test_every_argument_can_be_given_by_name(op):
     def by_name(*args, **kwargs):

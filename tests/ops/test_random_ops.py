@@ -5,9 +5,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import references
 import scipy.stats
 from arrays import DTYPES, assert_close, to_numpy
+from references.basic import philox_block
 
 import eagerly
 
@@ -32,8 +32,8 @@ def seeded():
 
 
 def test_the_reference_gives_the_published_philox_answers():
-    assert references.philox_block([0] * 4, [0] * 2) == (0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8)
-    assert references.philox_block([2**32 - 1] * 4, [2**32 - 1] * 2) == (0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD)
+    assert philox_block([0] * 4, [0] * 2) == (0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8)
+    assert philox_block([2**32 - 1] * 4, [2**32 - 1] * 2) == (0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD)
 
 
 @pytest.mark.parametrize("draw", DRAWS.values(), ids=DRAWS)

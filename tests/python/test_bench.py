@@ -26,6 +26,14 @@ def test_numpys_statements_compute_the_same_as_eagerlys(bench):
             np.testing.assert_allclose(result.numpy(), expected, atol=1e-5, err_msg=case.name, strict=True)
 
 
+def test_each_layer_runs_and_has_a_gradient(bench):
+    worker = bench("worker")
+    for case in bench("layers").all_cases()[1::2]:
+        names = worker.operands(eagerly, 2)
+        worker.set_up(names, case.setup)
+        assert eval(case.statement, names).shape == names["leaves"][0].shape, case.name
+
+
 @pytest.mark.parametrize(
     ("torch_times", "numpy_time", "met"),
     [

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from contextlib import closing
 from importlib.util import find_spec
 
-from . import cases, targets
+from . import cases, layers, targets
 from .contest import BenchError, Contest, Row, Worker
 from .report import Report
 
-GROUPS = ("small", "large", "training", "import", "memory")
+GROUPS = ("small", "large", "layers", "training", "import", "memory")
 
 
 def positive(text: str) -> int:
@@ -30,19 +30,26 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/run bench", description=__doc__)
     add = parser.add_argument
     add("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)} (default: all)")
-    add("-k", "--rows", nargs="+", metavar="WORD", help="only the small and large rows whose names contain a WORD")
+    add(
+        "-k",
+        "--rows",
+        nargs="+",
+        metavar="WORD",
+        help="only the small, large and layer rows whose names contain a WORD",
+    )
     add("--sides", nargs="+", type=positive, default=cases.SMALL_SIDES, metavar="N", help="small matrices are N x N")
     add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for every library (default: all cores)")
     add("--rounds", type=positive, default=9, help="turns for each library on each row (default: 9)")
     add("--markdown", action="store_true", help="print Markdown")
     add("--check", action="store_true", help="exit with status 1 if a target is missed")
     options = parser.parse_args()
-    options.groups = options.groups or (GROUPS[:2] if options.rows else GROUPS)
+    options.groups = options.groups or (GROUPS[:3] if options.rows else GROUPS)
     if unknown := [group for group in options.groups if group not in GROUPS]:
         parser.error(f"unknown group {unknown[0]!r}; choose from {', '.join(GROUPS)}")
     if min(options.sides) < 2:
         parser.error("--sides must be at least 2")
-    named = cases.SMALL * ("small" in options.groups) + cases.LARGE * ("large" in options.groups)
+    listed = {"small": cases.SMALL, "large": cases.LARGE, "layers": layers.all_cases()}
+    named = [case for group in options.groups for case in listed.get(group, ())]
     if options.rows and not select(named, options.rows):
         parser.error(
             f"no row matches; these groups have: {'; '.join(case.name for case in named) or 'no rows to pick'}"
@@ -52,7 +59,9 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def time_all(contest: Contest, chosen: Sequence[cases.Case], sides: Sequence[int], turn_seconds: float) -> list[Row]:
+def time_all(
+    contest: Contest, chosen: Sequence[cases.Case], sides: Sequence[int | None], turn_seconds: float
+) -> list[Row]:
     rows = []
     for case in chosen:
         # A spinner would be a thread that competes with what is being timed.
@@ -76,6 +85,8 @@ def run(contest: Contest, options: argparse.Namespace) -> list[targets.Verdict]:
         rows = time_all(contest, chosen, [cases.LARGE_SIDE], turn_seconds=0.1)
         report.rows("Large ops", rows)
         verdicts += targets.judge_large(rows)
+    if "layers" in options.groups and (chosen := select(layers.all_cases(), options.rows)):
+        report.rows("Layers", time_all(contest, chosen, [None], turn_seconds=0.05))
     if "training" in options.groups:
         report.rows("Training", [contest.time(cases.TRAINING, None, turn_seconds=0.05)])
     if "import" in options.groups:

@@ -16,6 +16,7 @@ class Case:
     name: str
     statement: str
     numpy: str | None = None  # the quickest usual spelling there, in which `lib` is NumPy
+    setup: str = ""  # makes further operands; see `layers.Layer`
 
 
 SMALL_SIDES = (2, 5, 10)

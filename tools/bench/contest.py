@@ -83,7 +83,9 @@ class Contest:
         """Each library's best turn, once their results are seen to agree."""
         statements = zip(LIBRARIES, (case.statement, case.statement, case.numpy), strict=True)
         plans = {
-            lib: self.workers[lib].ask("prepare", text, side or 1, turn_seconds) for lib, text in statements if text
+            lib: self.workers[lib].ask("prepare", text, case.setup, side or 1, turn_seconds)
+            for lib, text in statements
+            if text
         }
         expected = plans["torch"]
         for library, plan in plans.items():

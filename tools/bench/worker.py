@@ -41,6 +41,25 @@ def operands(lib: Any, n: int) -> dict[str, Any]:
     return names
 
 
+def set_up(names: dict[str, Any], source: str) -> None:
+    """Adds the operands that a layer's `setup` makes."""
+    lib, random = names["lib"], np.random.default_rng(1)
+    leaves: list[Any] = []
+
+    def constant(*shape: int) -> Any:
+        return lib.tensor(np.asarray(random.uniform(-1, 1, shape), np.float32))
+
+    def leaf(*shape: int) -> Any:
+        leaves.append(constant(*shape).requires_grad_())
+        return leaves[-1]
+
+    def positions(high: int, *shape: int) -> Any:
+        return lib.tensor(random.integers(0, high, shape))
+
+    names |= {"constant": constant, "leaf": leaf, "positions": positions, "leaves": leaves}
+    exec(source, names)
+
+
 def wait_until_idle() -> None:
     """Thread pools spin for a while after their work, and would take cores from the next library's turn."""
     for _ in range(200):
@@ -78,9 +97,10 @@ class Library:
     def version(self) -> str:
         return str(self.lib.__version__)
 
-    def prepare(self, statement: str, n: int, turn_seconds: float) -> dict[str, Any]:
+    def prepare(self, statement: str, setup: str, n: int, turn_seconds: float) -> dict[str, Any]:
         """Warms a statement up. Returns a digest of its result, and how many runs fill a turn."""
         names = operands(self.lib, n)
+        set_up(names, setup)
         if "train_step" in statement:
             names["train_step"] = self._train_step()
         result = eval(statement, names)

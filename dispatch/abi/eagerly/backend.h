@@ -90,9 +90,10 @@ enum {
   EG_VALUE_FLOAT = 4,
   EG_VALUE_INTS = 5,
   EG_VALUE_TENSORS = 6,
-  EG_VALUE_STRING = 7, /* UTF-8, `count` bytes */
-  EG_VALUE_DTYPE = 8,  /* in `integer` */
-  EG_VALUE_DEVICE = 9  /* no payload: the context names the device */
+  EG_VALUE_STRING = 7,    /* UTF-8, `count` bytes */
+  EG_VALUE_DTYPE = 8,     /* in `integer` */
+  EG_VALUE_DEVICE = 9,    /* no payload: the context names the device */
+  EG_VALUE_GENERATOR = 10 /* no payload: random kernels get a seed and an offset instead */
 };
 
 typedef struct eg_value {

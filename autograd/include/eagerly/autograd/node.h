@@ -41,9 +41,7 @@ class Hook : public Shared {
 // One step of backward. It takes the gradients of an op's outputs, and gives one along each edge.
 class Node : public Shared {
  public:
-  static void* operator new(size_t bytes) {
-    return pool_allocate(bytes, Pooled::kNode);
-  }  // NOLINT(misc-new-delete-overloads)
+  static void* operator new(size_t bytes) { return pool_allocate(bytes, Pooled::kNode); }
   static void operator delete(void* block, size_t bytes) noexcept { pool_free(block, bytes, Pooled::kNode); }
 
   virtual std::string name() const = 0;

@@ -26,6 +26,7 @@ enum class ParamType : uint8_t {
   kString,
   kDtype,
   kDevice,
+  kGenerator,
 };
 
 struct Param {
@@ -51,7 +52,7 @@ struct GradientFrame {
 };
 
 struct GradientRule {
-  uint32_t param;
+  uint32_t params;    // bit i for each argument whose gradient it gives, in that order
   uint32_t reads;     // bit i for argument i, and bit kMaxParams + i for result i
   uint32_t measures;  // bit i for the shape of argument i
   void (*compute)(const GradientFrame& frame, Results& out);
@@ -70,7 +71,9 @@ struct Op {
     kCollective = 1U << 8,
     kReturnsList = 1U << 9,
     kHasInplace = 1U << 10,
-    kDerived = 1U << 11,  // the fused gradient of an elementwise op
+    kDerived = 1U << 11,      // the fused gradient of an elementwise op
+    kNeedsKernel = 1U << 12,  // it does not reduce to primitives
+    kWidens = 1U << 13,       // its composite gets 16-bit floats as float32
   };
   // Each takes one value per parameter, and fills `out`, which starts empty.
   using Entry = void (*)(const Op& op, const Value* arguments, Results& out);

@@ -78,7 +78,6 @@ int64_t live_count(Pooled kind);
 // A base that puts a class in the pools.
 template <Pooled kKind>
 struct PoolAllocated {
-  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its match.
   static void* operator new(size_t bytes) { return pool_allocate(bytes, kKind); }
   static void operator delete(void* block, size_t bytes) noexcept { pool_free(block, bytes, kKind); }
 };

@@ -115,7 +115,7 @@ class SmallVector {
 template <typename T>
 class List : public std::span<const T> {
  public:
-  using std::span<const T>::span;
+  using std::span<const T>::span;  // NOLINT(modernize-use-equals-default): this is no constructor body.
   constexpr List() = default;
   constexpr List(std::span<const T> items) : std::span<const T>(items) {}
   constexpr List(std::initializer_list<T> items) : std::span<const T>(items.begin(), items.size()) {}

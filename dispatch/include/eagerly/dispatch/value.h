@@ -8,6 +8,7 @@
 
 namespace eagerly {
 
+class Generator;
 class Operand;
 
 // One argument of a boxed call. It borrows what it refers to, and is laid out as kernels receive it. An accessor
@@ -31,6 +32,10 @@ class Value {
       : raw_{EG_VALUE_STRING, length(text.size()), {.string = text.data()}} {}
   constexpr explicit Value(DType dtype) : raw_{EG_VALUE_DTYPE, 0, {.integer = static_cast<int64_t>(dtype)}} {}
   constexpr explicit Value(Device device) : raw_{EG_VALUE_DEVICE, 0, {.integer = device.type * 256 + device.index}} {}
+  explicit Value(Generator* generator)
+      : raw_{generator != nullptr ? EG_VALUE_GENERATOR : EG_VALUE_NONE,
+             0,
+             {.integer = reinterpret_cast<intptr_t>(generator)}} {}
   template <typename T>
   explicit Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
 
@@ -52,6 +57,7 @@ class Value {
   std::string_view string() const { return {raw_.as.string, count()}; }
   DType dtype() const { return static_cast<DType>(raw_.as.integer); }
   Device device() const { return {static_cast<uint8_t>(integer() / 256), static_cast<uint8_t>(integer() % 256)}; }
+  Generator* generator() const { return reinterpret_cast<Generator*>(integer()); }
   template <typename T>
   std::optional<T> optional(T (Value::*accessor)() const) const {
     return is_none() ? std::nullopt : std::optional<T>((this->*accessor)());

@@ -1,22 +1,37 @@
-// The stream of random numbers: a seed, and a count of the Philox blocks that have been used.
+// Streams of random numbers.
 #pragma once
 
 #include <cstdint>
 
-namespace eagerly::ops {
+namespace eagerly {
 
 inline constexpr int64_t kWordsPerBlock = 4;
 
-// A place in the stream.
+// A place in a stream: its seed, and a count of the Philox blocks that have been used.
 struct RandomPosition {
   int64_t seed;
   int64_t offset;
 };
 
-// Restarts the stream. Until this is called, the seed comes from the operating system.
-void manual_seed(uint64_t seed);
-uint64_t initial_seed();
-// Sets aside enough blocks for that many 32-bit words.
-RandomPosition reserve_random_words(int64_t words);
+// One stream, which serves every device alike. Several threads may use it at once.
+class Generator {
+ public:
+  explicit Generator(uint64_t seed) : position_{static_cast<int64_t>(seed), 0} {}
 
-}  // namespace eagerly::ops
+  RandomPosition position() { return reserve(0); }
+  void set_position(RandomPosition position);
+  void manual_seed(uint64_t seed) { set_position({static_cast<int64_t>(seed), 0}); }
+
+  // Sets aside enough blocks for that many 32-bit words.
+  RandomPosition reserve(int64_t words);
+
+ private:
+  RandomPosition position_;
+};
+
+// What an op uses when it is given none. Until it is seeded, its seed comes from the operating system.
+Generator& default_generator();
+
+uint64_t entropy_seed();
+
+}  // namespace eagerly

@@ -1,4 +1,4 @@
-"""The NumPy functions that the specs' `numpy` expressions call. None of them uses Eagerly."""
+"""Reductions, views, gathering, cross-entropy and random words."""
 
 import math
 

@@ -1,0 +1,3 @@
+"""Linear algebra."""
+
+from eagerly._linalg_ops import *  # noqa: F403

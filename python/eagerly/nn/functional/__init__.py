@@ -1,0 +1,3 @@
+"""Layers and losses as functions: the ops whose spec puts them here, and wrappers for the irregular signatures."""
+
+from eagerly._nn_ops import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Special functions."""
+
+from eagerly._special_ops import *  # noqa: F403
