@@ -161,7 +161,7 @@ void record(const Op& op, const Value* arguments, TensorList results) {
 }
 
 void call_op(const Op& op, const Value* arguments, Results& out) {
-  if ((this_thread.modes & ~kNoGrad) != 0) [[unlikely]] {
+  if ((this_thread.modes & kReroutedModes) != 0) [[unlikely]] {
     return proceed({op, arguments, Form::kFunctional, {}, proceed}, out);
   }
   call_directly(op, arguments, out);
@@ -169,11 +169,11 @@ void call_op(const Op& op, const Value* arguments, Results& out) {
 
 void call_view(const Op& op, const Value* arguments, Results& out) {
   const uint32_t modes = this_thread.modes;
-  if ((modes & ~kNoGrad) != 0) [[unlikely]] {
+  if ((modes & kReroutedModes) != 0) [[unlikely]] {
     return call_op(op, arguments, out);
   }
   op.body(arguments, out);
-  if (modes == 0 && requires_grad(arguments[0].tensor())) record(op, arguments, out);
+  if ((modes & kUnrecordedModes) == 0 && requires_grad(arguments[0].tensor())) record(op, arguments, out);
 }
 
 void call_inplace(const Op& op, const Value* arguments) {

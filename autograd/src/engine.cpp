@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "eagerly/autograd/history.h"
+#include "eagerly/autograd/hooks.h"
 #include "eagerly/dispatch/execute.h"
 #include "gradient_ops.h"
 #include "task_graph.h"
@@ -111,7 +112,7 @@ class Pass {
   void step(const TaskGraph::Task& task) {
     Node& node = *task.node;
     const std::span<Tensor> grads = graph_.grads(task);
-    if (node.has_hooks()) node.run_hooks(grads);
+    if (node.attachments) attachments_of(node).run_tensor_hooks(grads);
     if (!task.runs) return;
 
     const std::span<const Index> successors = graph_.successors(task);

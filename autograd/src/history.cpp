@@ -1,11 +1,12 @@
 #include "eagerly/autograd/history.h"
 
+#include "eagerly/autograd/hooks.h"
 #include "eagerly/autograd/views.h"
 
 namespace eagerly::autograd {
 namespace {
 
-class Retainer final : public Hook {
+class Retainer final : public TensorHook {
  public:
   explicit Retainer(Accumulator& accumulator) : accumulator_(&accumulator) {}
 
@@ -19,11 +20,17 @@ class Retainer final : public Hook {
   Ref<Accumulator> accumulator_;
 };
 
+void remove_retainer(State& state) {
+  if (state.retainer) static_cast<Retainer&>(*state.retainer).removed = true;
+  state.retainer = {};
+}
+
 // A tensor retains the gradient of its latest value only.
 void attach_retainer(const Tensor& tensor, State& state) {
-  if (state.retainer) state.retainer->removed = true;
-  state.retainer = make_ref<Retainer>(accumulator_of(tensor));
-  state.grad_fn->add_hook(state.slot, state.retainer, /*is_observer=*/true);
+  remove_retainer(state);
+  const auto retainer = make_ref<Retainer>(accumulator_of(tensor));
+  state.retainer = retainer;
+  attachments_of(*state.grad_fn).add(Stage::kRetain, retainer, state.slot);
 }
 
 void refresh_view(const Tensor& view) {
@@ -122,19 +129,12 @@ void retain_grad(const Tensor& tensor) {
   if (grad_fn(tensor) != nullptr && !state_of(tensor)->retainer) attach_retainer(tensor, *state_of(tensor));
 }
 
-void register_hook(const Tensor& tensor, Ref<Hook> hook) {
-  const Edge edge = edge_of(tensor);
-  require(static_cast<bool>(edge), "cannot register a hook on a tensor that doesn't require gradient");
-  edge.node->add_hook(edge.slot, std::move(hook));
-}
-
 void detach_in_place(const Tensor& tensor) {
   require(!tensor.base().defined(), "Can't detach views in-place. Use detach() instead of detach_()");
   State* state = state_of(tensor);
   if (state == nullptr) return;
   state->requires_grad = false;
-  if (state->retainer) state->retainer->removed = true;
-  state->retainer = {};
+  remove_retainer(*state);
   state->grad_fn = {};
 }
 

@@ -4,6 +4,7 @@
 
 #include "collector.h"
 #include "eagerly/autograd/history.h"
+#include "eagerly/autograd/hooks.h"
 #include "function_node.h"
 
 namespace eagerly::python {
@@ -91,7 +92,7 @@ PyObject* node_attribute(PyObject* self, PyObject* name) {
   });
 }
 
-class PythonHook final : public autograd::Hook {
+class PythonHook final : public autograd::TensorHook {
  public:
   explicit PythonHook(PyObject* function) : function_(Object::borrow(function)) {}
 

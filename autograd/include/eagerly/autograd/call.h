@@ -22,12 +22,12 @@ template <size_t kCount>
 void call_elementwise(const Op& op, const Value* arguments, Results& out) {
   bool is_recorded = false;
   const uint32_t modes = this_thread.modes;
-  if (modes == 0) {
+  if ((modes & kUnrecordedModes) == 0) {
     for (size_t i = 0; i < kCount; ++i) {
       is_recorded = is_recorded || (arguments[i].is_tensor() && requires_grad(arguments[i].tensor()));
     }
   }
-  if ((modes & ~kNoGrad) != 0 || (is_recorded && op.gradients.empty())) [[unlikely]] {
+  if ((modes & kReroutedModes) != 0 || (is_recorded && op.gradients.empty())) [[unlikely]] {
     return call_op(op, arguments, out);
   }
   out.emplace_back(run_elementwise<kCount>(op, arguments));

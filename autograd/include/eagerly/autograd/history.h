@@ -6,7 +6,7 @@
 
 namespace eagerly::autograd {
 
-inline bool is_grad_enabled() { return (this_thread.modes & kNoGrad) == 0; }
+inline bool is_grad_enabled() { return (this_thread.modes & kUnrecordedModes) == 0; }
 
 // What a tensor's autograd slot holds.
 struct State final : Shared {
@@ -22,7 +22,7 @@ struct State final : Shared {
   bool requires_grad = false;
   Tensor grad;
   Ref<Accumulator> accumulator;
-  Ref<Hook> retainer;  // set by retain_grad
+  Ref<Shared> retainer;  // the hook that retain_grad added
 };
 
 inline State* state_of(const Tensor& tensor) { return static_cast<State*>(tensor.impl()->autograd.get()); }
@@ -54,7 +54,6 @@ void set_requires_grad(const Tensor& tensor, bool required);
 Tensor grad_of(const Tensor& tensor);
 void set_grad(const Tensor& tensor, Tensor grad);
 void retain_grad(const Tensor& tensor);
-void register_hook(const Tensor& tensor, Ref<Hook> hook);
 // The accumulator of any tensor, leaf or not.
 Accumulator& accumulator_of(const Tensor& tensor);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,20 +21,12 @@ struct Edge {
 
 // What the gradient of a node's output must look like.
 struct OutputSpec {
+  OutputSpec() = default;  // for an output that is no tensor
   explicit OutputSpec(const Tensor& output) : shape(output.shape()), dtype(output.dtype()), device(output.device()) {}
 
   Shape shape;
-  DType dtype;
+  DType dtype{};
   Device device;
-};
-
-// Sees the gradient of a tensor before it is used.
-class Hook : public Shared {
- public:
-  // Returns a replacement, or an undefined tensor to keep the gradient.
-  virtual Tensor operator()(const Tensor& grad) = 0;
-
-  bool removed = false;
 };
 
 // One step of backward. It takes the gradients of an op's outputs, and gives one along each edge.
@@ -50,35 +41,32 @@ class Node : public Shared {
   virtual void apply(std::span<Tensor> grads, std::span<const bool> wanted, std::span<Tensor> out) = 0;
   // Frees the tensors that were saved for backward.
   virtual void release_saved() {}
+  // How many outputs, from the first, its hooks are shown.
+  virtual size_t shown_outputs() const { return outputs.empty() ? 1 : outputs.size(); }
 
   void visit_references(ReferenceVisitor& visitor) const override;
   // For breaking a cycle of garbage.
   virtual void drop_references();
-
-  // Observers run after the other hooks, and see what those made of the gradient.
-  void add_hook(uint32_t slot, Ref<Hook> hook, bool is_observer = false);
-  bool has_hooks() const { return hooks_ != nullptr; }
-  void run_hooks(std::span<Tensor> grads);
 
   // Backward takes the ready node with the highest sequence first, so it retraces forward in reverse.
   uint64_t sequence() const { return sequence_; }
 
   SmallVector<Edge, 2> edges;
   SmallVector<OutputSpec, 1> outputs;
+  Ref<Shared> attachments;  // null, or the `Attachments` of hooks.h
 
  protected:
-  Node() : sequence_(++this_thread.node_count) {}
+  Node() : sequence_(++this_thread.node_count) {
+    if ((this_thread.modes & kAnomaly) != 0) [[unlikely]] {
+      note_origin();
+    }
+  }
   explicit Node(uint64_t sequence) : sequence_(sequence) {}
 
  private:
-  struct Hooked {
-    Ref<Hook> hook;
-    uint32_t slot;
-    bool is_observer;
-  };
+  void note_origin();
 
   uint64_t sequence_;
-  std::unique_ptr<std::vector<Hooked>> hooks_;
 };
 
 }  // namespace eagerly::autograd

@@ -88,6 +88,7 @@ struct TensorImpl : eg_tensor, Counted, PoolAllocated<Pooled::kTensor> {
 
   Device device;
   bool untracked_view = false;  // made with gradients off, so it does not follow its base's history
+  bool is_inference = (this_thread.modes & kInference) != 0;  // an alias has its source's
   Ref<Storage> storage;
   Tensor base;
   Ref<PrivateVersion> private_version;
@@ -144,6 +145,7 @@ Tensor tensor_over(Ref<Storage> storage, DType dtype, Device device, IntList sha
 [[gnu::always_inline]] inline Tensor begin_alias(const Tensor& source, int64_t rank) {
   auto* impl = new TensorImpl(source.dtype(), source.device(), rank);
   impl->offset = source.offset();
+  impl->is_inference = source.impl()->is_inference;
   impl->set_storage(source.impl()->storage);
   if (source.impl()->private_version) [[unlikely]] {
     impl->private_version = source.impl()->private_version;
@@ -158,7 +160,7 @@ Tensor make_broadcast(const Tensor& source, IntList shape);
 // Makes a new alias of `source` a view, which autograd keeps in step with its base.
 [[gnu::always_inline]] inline void link_view(const Tensor& alias, const Tensor& source) {
   alias.impl()->base = source.base().defined() ? source.base() : source;
-  alias.impl()->untracked_view = source.impl()->untracked_view || (this_thread.modes & kNoGrad) != 0;
+  alias.impl()->untracked_view = source.impl()->untracked_view || (this_thread.modes & kUnrecordedModes) != 0;
 }
 
 inline void TensorImpl::finish_geometry() {

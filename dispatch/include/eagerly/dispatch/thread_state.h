@@ -7,7 +7,16 @@ namespace eagerly {
 struct ThreadPools;
 extern ThreadPools no_pools;  // always empty and always full, so that the fast paths need no null check
 
-enum Mode : uint32_t { kNoGrad = 1, kIntercepted = 2 };
+enum Mode : uint32_t {
+  kNoGrad = 1,
+  kIntercepted = 2,
+  kInference = 4,   // new tensors can never enter a graph
+  kAnomaly = 8,     // nodes note where they were made
+  kSaveHooks = 16,  // what nodes save goes through the user's hooks
+};
+// The modes in which ops record nothing, and those in which calls take the generic route.
+inline constexpr uint32_t kUnrecordedModes = kNoGrad | kInference;
+inline constexpr uint32_t kReroutedModes = kIntercepted;
 
 struct ThreadState {
   uint32_t modes = 0;  // tested once per call
