@@ -35,6 +35,7 @@ def _section(op: Op, signatures: list[str]) -> str:
         "Does not reduce to primitives: it runs only where it has a kernel": op.needs_kernel,
         f"May share memory with `{op.effects.aliases}`": op.effects.aliases is not None,
         f"Changes `{op.effects.mutates}`": op.effects.mutates is not None,
+        "Reads values on the host, so it does not run on `meta`": op.effects.reads_values,
         "Draws random numbers": op.effects.random,
         "Not differentiable": not op.differentiable,
     }

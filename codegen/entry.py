@@ -54,7 +54,7 @@ def parse_expression(field: Field) -> Expression:
 def _effects(field: Field | None, params: tuple[Param, ...]) -> Effects:
     if field is None:
         return Effects()
-    fields = field.mapping(("aliases", "mutates", "random", "collective"))
+    fields = field.mapping(("aliases", "mutates", "random", "collective", "reads_values"))
     first = [param.name for param in params[:1] if param.type_name == "Tensor"]
     for key in ("aliases", "mutates"):
         if key in fields and fields[key].text() not in first:
@@ -64,6 +64,7 @@ def _effects(field: Field | None, params: tuple[Param, ...]) -> Effects:
         mutates=first[0] if "mutates" in fields else None,
         random="random" in fields and fields["random"].flag(),
         collective="collective" in fields and fields["collective"].flag(),
+        reads_values="reads_values" in fields and fields["reads_values"].flag(),
     )
 
 
@@ -157,7 +158,7 @@ def _check_implementation(op: Op, fields: dict[str, Field]) -> None:
         refuse("body" in given and len(given) > 1, "has a body, so it cannot have a shape rule or a composite")
         refuse(op.primitive and op.composite is not None, "is primitive, so it cannot have a composite")
         refuse(bool(op.shape) and op.results[0].type is Type.TENSORS, "returns a list, so it has no shape rule")
-        refuse(bool(op.shape) and bool(op.effects.aliases or op.effects.mutates), "has kernels, whose results are new")
+        refuse(bool(op.shape) and bool(op.effects.aliases), "has kernels, so its results cannot be views")
     refuse(op.needs_kernel and (given != ["shape"] or op.primitive), "needs a kernel, so it has a shape rule alone")
     refuse(
         op.widens and (given != ["composite"] or bool(op.effects.aliases or op.effects.mutates)),

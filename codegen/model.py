@@ -127,6 +127,7 @@ class Effects:
     mutates: str | None = None
     random: bool = False
     collective: bool = False
+    reads_values: bool = False  # on the host, as an op must whose result's shape depends on them
 
 
 @dataclass(frozen=True)

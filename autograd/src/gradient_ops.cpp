@@ -31,7 +31,7 @@ Tensor sum_to_size(const Tensor& tensor, IntList shape) {
 
 Tensor clone(const Tensor& tensor) {
   static const Op& op = op_named("clone");
-  return op({Value(tensor)});
+  return op({Value(tensor), Value()});
 }
 
 void assign(const Tensor& destination, const Tensor& source) {

@@ -1,4 +1,4 @@
-// Kernels that move or make elements without computing on them: copy_, fill_, _sequence and cat.
+// Kernels that move or make elements without computing on them: copy_, fill_, _sequence, cat and flip.
 #include <algorithm>
 #include <array>
 
@@ -86,6 +86,21 @@ eg_status cat_kernel(eg_context* context, const eg_value* values, int32_t /*coun
   return EG_OK;
 }
 
+eg_status flip_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
+  eg_tensor backwards = *values[0].as.tensor;
+  std::array<int64_t, EG_MAX_RANK> strides;
+  std::copy_n(backwards.strides, backwards.rank, strides.begin());
+  for (int32_t i = 0; i < values[1].count && backwards.rank > 0; ++i) {
+    const int64_t dim = (values[1].as.integers[i] + backwards.rank) % backwards.rank;
+    backwards.offset += (backwards.sizes[dim] - 1) * strides[dim];
+    strides[dim] = -strides[dim];
+    backwards.flags = 0;
+  }
+  backwards.strides = strides.data();
+  transfer(*context, *values[2].as.tensor, backwards);
+  return EG_OK;
+}
+
 template <eg_dtype... kDtypes>
 void register_fills(Registrar& registrar, std::integer_sequence<eg_dtype, kDtypes...> /*all*/) {
   (registrar.add("fill_", "(Tensor, Scalar) -> Tensor", 1U << kDtypes, fill_kernel<Element<kDtypes>>), ...);
@@ -98,6 +113,7 @@ void register_copies(Registrar& registrar) {
   register_fills(registrar, std::make_integer_sequence<eg_dtype, kDtypeCount>());
   registrar.add("_sequence", "(int, Scalar, Scalar, DType, Device) -> Tensor", EG_DTYPES_INT | EG_DTYPES_FLOAT,
                 sequence_kernel);
+  registrar.add("flip", "(Tensor, int[]) -> Tensor", EG_DTYPES_ALL, flip_kernel);
   registrar.add("cat", "(Tensor[], int) -> Tensor", EG_DTYPES_ALL, cat_kernel);
 }
 

@@ -6,6 +6,7 @@
 
 #include "eagerly/dispatch/copy.h"
 #include "eagerly/dispatch/launch.h"
+#include "eagerly/dispatch/overlap.h"
 
 namespace eagerly {
 namespace {
@@ -42,9 +43,16 @@ struct Plan {
 
 bool is_widening(DType from, DType to) { return promote_types(from, to) == to && !is_half(to); }
 
-Value canonical_dim(const Op& op, ParamType type, const Value& given, int64_t rank) {
-  if (type == ParamType::kDims) return Value(static_cast<int64_t>(DimSet(op.name, given.integers(), rank).bits()));
-  return given.is_none() ? given : Value(wrap_dim(op.name, given.integer(), rank));
+[[gnu::always_inline]] inline void make_dims_canonical(const Op& op, const Tensor& first, Value* values) {
+  for (uint32_t left = op.dim_params; left != 0; left &= left - 1) {
+    const int index = std::countr_zero(left);
+    Value& value = values[index];
+    if (op.params[index].type == ParamType::kDims) {
+      value = Value(static_cast<int64_t>(DimSet(op.name, value.integers(), first.rank()).bits()));
+    } else if (!value.is_none()) {
+      value = Value(wrap_dim(op.name, value.integer(), first.rank()));
+    }
+  }
 }
 
 // Returns false, with `out` empty, if there is no kernel or it declines.
@@ -61,10 +69,8 @@ bool try_kernel(const Op& op, const Plan& plan, const Value* arguments, Results&
   }
   if (!has_work || !backend.has_memory()) return true;
 
-  for (size_t i = 0; i < count; ++i) {
-    const bool is_dim = ((op.dim_params >> i) & 1U) != 0;
-    values[i] = is_dim ? canonical_dim(op, op.params[i].type, arguments[i], plan.first->rank()) : arguments[i];
-  }
+  for (size_t i = 0; i < count; ++i) values[i] = arguments[i];
+  make_dims_canonical(op, values[0].tensor(), values.data());
   bool is_ready = kernel.run != nullptr;
   Tensor converted;
   if (arguments[0].is_tensors()) {
@@ -95,7 +101,7 @@ void call_composite(const Op& op, const Value* arguments, Results& out) {
   if (op.has(Op::kAliases | Op::kMutates)) return;
   for (Tensor& result : out) {
     if (shares_an_argument(op, arguments, result)) {
-      result = to_copy()({Value(result), Value(), Value(), Value(false)});
+      result = to_copy()({Value(result), Value(), Value(), Value()});
     } else if (result.base().defined() && !result.impl()->autograd && !result.base().impl()->autograd) {
       result = make_alias(result);
     }
@@ -119,7 +125,7 @@ void run_planned_composite(const Op& op, const Plan& plan, const Value* argument
     require(same_shape(out[i].shape(), spec.shape), "{}: its composite gave the shape {}, but its shape rule gives {}",
             op.name, out[i].shape(), spec.shape);
     if (out[i].dtype() != spec.dtype || !out[i].is_contiguous()) {
-      out[i] = to_copy()({Value(out[i]), Value(spec.dtype), Value(), Value(true)});
+      out[i] = to_copy()({Value(out[i]), Value(spec.dtype), Value(), Value(std::string_view("contiguous_format"))});
     }
   }
 }
@@ -153,7 +159,41 @@ void run_without_shape_rule(const Op& op, const Value* arguments, Results& out) 
   call_composite(op, arguments, out);
 }
 
+// Gives a kernel or a composite arguments that stay as they are while it writes to the first.
+[[gnu::noinline]] void run_mutation(const Op& op, const Value* arguments, Results& out, bool may_use_kernel) {
+  const Plan plan(op, arguments);
+  const Tensor& target = arguments[0].tensor();
+  require_writable(op.name, target);
+  const Backend& backend = backend_of(plan.device);
+  const size_t count = op.params.size();
+  std::array<Value, kMaxParams> values;
+  std::copy_n(arguments, count, values.begin());
+  const auto is_at_risk = [&](const Tensor& read) { return read.shares_storage(target) || may_clobber(target, read); };
+  std::vector<std::vector<Tensor>> copies;
+  for (Value& value : std::span(values).subspan(1, count - 1)) {
+    if (std::ranges::none_of(value.held_tensors(), is_at_risk)) continue;
+    std::vector<Tensor>& own = copies.emplace_back();
+    for (const Tensor& tensor : value.held_tensors())
+      own.push_back(to_copy()({Value(tensor), Value(), Value(), Value()}));
+    value = value.is_tensors() ? Value(TensorList(own)) : Value(own[0]);
+  }
+  out.emplace_back(target);
+  if (may_use_kernel) {
+    const Kernel kernel = backend.kernel(op.id, plan.dtype);
+    std::array<Value, kMaxParams> canonical = values;
+    make_dims_canonical(op, target, canonical.data());
+    if (target.numel() == 0 || !backend.has_memory() ||
+        (kernel.run != nullptr && launch(op, kernel, plan.device, plan.dtype, {canonical.data(), count}))) {
+      return target.version().set(target.version().get() + 1);
+    }
+  }
+  if (op.composite == nullptr) fail_without_kernel(op, plan.device, plan.dtype);
+  Results same;
+  op.composite(values.data(), same);
+}
+
 [[gnu::noinline]] void run_with_shape_rule(const Op& op, const Value* arguments, Results& out) {
+  if (op.has(Op::kMutates)) return run_mutation(op, arguments, out, /*may_use_kernel=*/true);
   const Plan plan(op, arguments);
   if (!try_kernel(op, plan, arguments, out)) run_planned_composite(op, plan, arguments, out);
 }
@@ -167,12 +207,13 @@ void execute(const Op& op, const Value* arguments, Results& out) {
 
 void decompose(const Op& op, const Value* arguments, Results& out) {
   if (op.shape == nullptr) return run_without_shape_rule(op, arguments, out);
+  if (op.has(Op::kMutates)) return run_mutation(op, arguments, out, /*may_use_kernel=*/false);
   run_planned_composite(op, Plan(op, arguments), arguments, out);
 }
 
 Tensor convert(const Tensor& tensor, DType dtype, Device device) {
   if (tensor.dtype() == dtype && tensor.device() == device) return tensor;
-  return to_copy()({Value(tensor), Value(dtype), Value(device), Value(false)});
+  return to_copy()({Value(tensor), Value(dtype), Value(device), Value()});
 }
 
 void require_storable(const Op& op, IntList shape, DType dtype, Device device, const Tensor& output) {

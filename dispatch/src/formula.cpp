@@ -89,7 +89,7 @@ Tensor run_formula(const Op& op, const ElementwisePlan& plan) {
     return result;
   }
   if (!is_whole) result = expand({Value(result), Value(IntList(plan.shape))});
-  return to_copy({Value(result), Value(plan.result), Value(), Value(false)});
+  return to_copy({Value(result), Value(plan.result), Value(), Value()});
 }
 
 }  // namespace eagerly

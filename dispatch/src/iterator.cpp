@@ -111,7 +111,7 @@ class Walk {
       int32_t densest = 0;
       for (int32_t axis = 1; axis < rank_; ++axis) {
         const int64_t stride = axes_[axis].strides[k];
-        if (stride != 0 && stride < axes_[densest].strides[k]) densest = axis;
+        if (stride != 0 && std::abs(stride) < std::abs(axes_[densest].strides[k])) densest = axis;
       }
       transposed_ = densest != 0;
       if (transposed_) std::rotate(axes_.begin() + 1, axes_.begin() + densest, axes_.begin() + densest + 1);

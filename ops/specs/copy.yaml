@@ -33,8 +33,8 @@
   samples: &whole ["T(3, 4)", "T()", "T(0)"]
 
 - op: clone
-  args: (Tensor input)
-  doc: A copy that keeps the order of the dimensions in memory.
+  args: (Tensor input, *, str? memory_format=None)
+  doc: A copy that keeps the order of the dimensions in memory, unless `memory_format` says otherwise.
   body: clone_body
   backward:
     input: grad
@@ -42,8 +42,8 @@
   samples: *whole
 
 - op: contiguous
-  args: (Tensor input)
-  doc: The tensor itself if it is row-major without gaps, and otherwise such a copy.
+  args: (Tensor input, *, str? memory_format=None)
+  doc: The tensor itself if it is row-major without gaps, or laid out as `memory_format` says, and otherwise such a copy.
   composite: contiguous_composite
   effects: {aliases: input}
   variants: [method]
@@ -51,13 +51,13 @@
   samples: *whole
 
 - op: _to_copy
-  args: (Tensor input, DType? dtype=None, Device? device=None, bool contiguous=False)
+  args: (Tensor input, DType? dtype=None, Device? device=None, str? memory_format=None)
   doc: A copy in another dtype or on another device.
   body: to_copy_body
   backward:
     input: grad
   numpy: input.astype(dtype or input.dtype)
-  samples: ["T(3, 4), float64", "T(), contiguous=True", "T(0), float64"]
+  samples: ["T(3, 4), float64", "T(), memory_format='contiguous_format'", "T(0), float64"]
 
 - op: cat
   args: (Tensor[] tensors, int dim=0)

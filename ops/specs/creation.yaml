@@ -29,14 +29,14 @@
   samples: ["(2, 3)", "()", "(0, 2)", "(3,), dtype=int32"]
 
 - op: empty_like
-  args: (Tensor input, *, DType? dtype=None, Device? device=None)
+  args: (Tensor input, *, DType? dtype=None, Device? device=None, str? memory_format=None)
   doc: An uninitialised tensor with the shape of `input` and, by default, its dtype and device.
   body: empty_like_body
   differentiable: false
   variants: [function, factory]
 
 - op: full_like
-  args: (Tensor input, Scalar fill_value, *, DType? dtype=None, Device? device=None)
+  args: (Tensor input, Scalar fill_value, *, DType? dtype=None, Device? device=None, str? memory_format=None)
   doc: Like `empty_like`, filled with `fill_value`.
   body: full_like_body
   differentiable: false
@@ -45,18 +45,18 @@
   samples: ["T(2, 3), 3", "T(), 1", "T(0), 1"]
 
 - op: zeros_like
-  args: (Tensor input, *, DType? dtype=None, Device? device=None)
+  args: (Tensor input, *, DType? dtype=None, Device? device=None, str? memory_format=None)
   doc: Like `empty_like`, filled with zeros.
-  composite: full_like(input, 0, dtype=dtype, device=device)
+  composite: full_like(input, 0, dtype=dtype, device=device, memory_format=memory_format)
   differentiable: false
   variants: [function, factory]
   numpy: np.zeros_like(input)
   samples: ["T(2, 3)", "T()", "T(0)"]
 
 - op: ones_like
-  args: (Tensor input, *, DType? dtype=None, Device? device=None)
+  args: (Tensor input, *, DType? dtype=None, Device? device=None, str? memory_format=None)
   doc: Like `empty_like`, filled with ones.
-  composite: full_like(input, 1, dtype=dtype, device=device)
+  composite: full_like(input, 1, dtype=dtype, device=device, memory_format=memory_format)
   differentiable: false
   variants: [function, factory]
   numpy: np.ones_like(input)

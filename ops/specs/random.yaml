@@ -53,7 +53,7 @@
   variants: [function, factory]
 
 - op: rand_like
-  args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None)
+  args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None, str? memory_format=None)
   doc: Like `rand`, with the shape of `input` and, by default, its dtype and device.
   composite: rand_like_composite
   differentiable: false
@@ -61,7 +61,7 @@
   variants: [function, factory]
 
 - op: randn_like
-  args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None)
+  args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None, str? memory_format=None)
   doc: Like `randn`, with the shape of `input` and, by default, its dtype and device.
   composite: randn_like_composite
   differentiable: false

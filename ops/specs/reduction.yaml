@@ -106,7 +106,7 @@
   samples: *along
 
 - op: any
-  args: (Tensor input, Dims dim=None, bool keepdim=False)
+  args: (Tensor input, int[]? dim=None, bool keepdim=False)
   doc: Whether any element over `dim` is non-zero.
   composite: any_composite
   differentiable: false
@@ -114,7 +114,7 @@
   samples: &tests ["B(3, 2)", "B(9, 2), 1", "T(2, 3), 0, True", "B()", "B(0, 3), 0"]
 
 - op: all
-  args: (Tensor input, Dims dim=None, bool keepdim=False)
+  args: (Tensor input, int[]? dim=None, bool keepdim=False)
   doc: Whether every element over `dim` is non-zero.
   composite: all_composite
   differentiable: false

@@ -5,6 +5,7 @@
 
 #include "checks.h"
 #include "eagerly/dispatch/overlap.h"
+#include "memory_format.h"
 
 namespace eagerly::ops {
 namespace {
@@ -31,17 +32,27 @@ Tensor fill_body(const Tensor& input, Scalar value) {
   return input;
 }
 
-Tensor clone_body(const Tensor& input) { return to_copy_body(input, std::nullopt, std::nullopt, false); }
+Tensor clone_body(const Tensor& input, std::optional<std::string_view> memory_format) {
+  return to_copy_body(input, std::nullopt, std::nullopt, memory_format);
+}
 
-Tensor to_copy_body(const Tensor& input, std::optional<DType> dtype, std::optional<Device> device, bool contiguous) {
-  if (contiguous) return copy_of(input, dtype.value_or(input.dtype()), device.value_or(input.device()));
-  Tensor copy = allocate_like(input, dtype.value_or(input.dtype()), device.value_or(input.device()));
+Tensor to_copy_body(const Tensor& input, std::optional<DType> dtype, std::optional<Device> device,
+                    std::optional<std::string_view> memory_format) {
+  Tensor copy = empty_like_body(input, dtype, device, memory_format);
   copy_into(copy, input);
   return copy;
 }
 
-Tensor contiguous_composite(const Tensor& input) {
-  return input.is_contiguous() ? input : _to_copy(input, std::nullopt, std::nullopt, /*contiguous=*/true);
+Tensor contiguous_composite(const Tensor& input, std::optional<std::string_view> memory_format) {
+  const std::string_view format = memory_format.value_or("contiguous_format");
+  if (format == "channels_last" || format == "channels_last_3d") {
+    require_channels_last_rank(input, format);
+    const Tensor moved = input.rank() == 4 ? permute(input, {0, 2, 3, 1}) : permute(input, {0, 2, 3, 4, 1});
+    return moved.is_contiguous() ? input : clone(input, format);
+  }
+  if (input.is_contiguous() && (format == "contiguous_format" || format == "preserve_format")) return input;
+  require(format != "preserve_format", "contiguous: preserve_format names no layout");
+  return clone(input, format);
 }
 
 TensorSpec cat_shape(TensorList tensors, int64_t dim) {

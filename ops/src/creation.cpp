@@ -2,6 +2,7 @@
 
 #include "checks.h"
 #include "eagerly/dispatch/copy.h"
+#include "memory_format.h"
 
 namespace eagerly::ops {
 namespace {
@@ -37,8 +38,22 @@ Tensor empty_body(IntList size, std::optional<DType> dtype, std::optional<Device
   return allocate_tensor(size, dtype ? *dtype : default_dtype(), device.value_or(Device()));
 }
 
-Tensor empty_like_body(const Tensor& input, std::optional<DType> dtype, std::optional<Device> device) {
-  return allocate_like(input, dtype.value_or(input.dtype()), device.value_or(input.device()));
+Tensor empty_like_body(const Tensor& input, std::optional<DType> dtype, std::optional<Device> device,
+                       std::optional<std::string_view> memory_format) {
+  const DType type = dtype.value_or(input.dtype());
+  const Device place = device.value_or(input.device());
+  if (!memory_format || *memory_format == "preserve_format") return allocate_like(input, type, place);
+  Tensor tensor = allocate_tensor(input.shape(), type, place);
+  if (*memory_format == "contiguous_format") return tensor;
+  if (*memory_format != "channels_last" && *memory_format != "channels_last_3d") {
+    fail(ErrorKind::kType, "'{}' is no memory format", *memory_format);
+  }
+  require_channels_last_rank(input, *memory_format);
+  int64_t* strides = tensor.impl()->mutable_strides();
+  strides[1] = 1;
+  for (int64_t dim = 2; dim < input.rank(); ++dim) strides[dim] *= std::max<int64_t>(input.size(1), 1);
+  tensor.impl()->finish_geometry();
+  return tensor;
 }
 
 Tensor new_empty_body(const Tensor& input, IntList size, std::optional<DType> dtype, std::optional<Device> device) {
@@ -57,9 +72,9 @@ Tensor ones_body(IntList size, std::optional<DType> dtype, std::optional<Device>
   return filled(empty_body(size, dtype, device), 1);
 }
 
-Tensor full_like_body(const Tensor& input, Scalar fill_value, std::optional<DType> dtype,
-                      std::optional<Device> device) {
-  return filled("full_like", empty_like_body(input, dtype, device), fill_value);
+Tensor full_like_body(const Tensor& input, Scalar fill_value, std::optional<DType> dtype, std::optional<Device> device,
+                      std::optional<std::string_view> memory_format) {
+  return filled("full_like", empty_like_body(input, dtype, device, memory_format), fill_value);
 }
 
 Tensor new_full_body(const Tensor& input, IntList size, Scalar fill_value, std::optional<DType> dtype,

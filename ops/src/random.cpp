@@ -57,6 +57,11 @@ Tensor integers_below(uint64_t range, int64_t count, Generator* generator, Devic
   return values;
 }
 
+Tensor laid_out_like(const Tensor& model, const Tensor& values, std::optional<std::string_view> memory_format) {
+  if (!memory_format && model.is_contiguous()) return values;
+  return copy_(empty_like(model, values.dtype(), values.device(), memory_format), values);
+}
+
 // Normal numbers come in pairs, and a float64 takes two words.
 RandomPosition reserve_floats(const char* op, IntList size, DType dtype, Generator* generator) {
   if (!is_floating(dtype))
@@ -103,13 +108,17 @@ Tensor randn_composite(IntList size, Generator* generator, std::optional<DType> 
 }
 
 Tensor rand_like_composite(const Tensor& input, Generator* generator, std::optional<DType> dtype,
-                           std::optional<Device> device) {
-  return rand(input.shape(), generator, dtype.value_or(input.dtype()), device.value_or(input.device()));
+                           std::optional<Device> device, std::optional<std::string_view> memory_format) {
+  return laid_out_like(input,
+                       rand(input.shape(), generator, dtype.value_or(input.dtype()), device.value_or(input.device())),
+                       memory_format);
 }
 
 Tensor randn_like_composite(const Tensor& input, Generator* generator, std::optional<DType> dtype,
-                            std::optional<Device> device) {
-  return randn(input.shape(), generator, dtype.value_or(input.dtype()), device.value_or(input.device()));
+                            std::optional<Device> device, std::optional<std::string_view> memory_format) {
+  return laid_out_like(input,
+                       randn(input.shape(), generator, dtype.value_or(input.dtype()), device.value_or(input.device())),
+                       memory_format);
 }
 
 Tensor randint_composite(int64_t low, int64_t high, IntList size, Generator* generator, std::optional<DType> dtype,

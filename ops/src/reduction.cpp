@@ -48,8 +48,11 @@ Tensor as_truth_of(const Tensor& input, const Tensor& truth) {
   return input.dtype() == DType::kUInt8 ? convert(truth, DType::kUInt8) : truth;
 }
 
-Tensor any_set(const Tensor& mask, IntList dim, bool keepdim) {
-  return mask.numel() == 0 ? convert(sum(mask, dim, keepdim), DType::kBool) : amax(mask, dim, keepdim);
+// Unlike the other reductions, these take an empty list to name no dimension.
+Tensor any_set(const Tensor& mask, std::optional<IntList> dim, bool keepdim) {
+  if (dim && dim->empty()) return mask;
+  const IntList dims = dim.value_or(IntList());
+  return mask.numel() == 0 ? convert(sum(mask, dims, keepdim), DType::kBool) : amax(mask, dims, keepdim);
 }
 
 Tensor wide_variance(const char* op, const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
@@ -112,11 +115,11 @@ std::array<Tensor, 2> min_dim_composite(const Tensor& input, int64_t dim, bool k
   return values_at(input, dim, argmin(input, dim, /*keepdim=*/true), keepdim);
 }
 
-Tensor any_composite(const Tensor& input, IntList dim, bool keepdim) {
+Tensor any_composite(const Tensor& input, std::optional<IntList> dim, bool keepdim) {
   return as_truth_of(input, any_set(convert(input, DType::kBool), dim, keepdim));
 }
 
-Tensor all_composite(const Tensor& input, IntList dim, bool keepdim) {
+Tensor all_composite(const Tensor& input, std::optional<IntList> dim, bool keepdim) {
   return as_truth_of(input, logical_not(any_set(logical_not(input), dim, keepdim)));
 }
 

@@ -40,6 +40,17 @@ from eagerly._C import (
 from eagerly import _C_ops, _tensor, autograd
 from eagerly._functions import allclose, as_tensor, equal, is_floating_point, is_tensor, numel
 from eagerly._ops import *
+from eagerly._shapes import (
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    broadcast_shapes,
+    broadcast_tensors,
+    dsplit,
+    hsplit,
+    meshgrid,
+    vsplit,
+)
 from eagerly.autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
 
 # isort: split

@@ -31,7 +31,14 @@ def test_elementwise_results_match_numpy_when_split_between_threads(op):
         assert_holds(*sample.call(sample.tensors(layout)), expected, *tolerance(op, expected))
 
 
-@each_op()
+@each_op(lambda op: op.effects.reads_values)
+def test_the_meta_device_has_no_values_to_read(op):
+    sample = samples_of(op)[0]
+    with pytest.raises(NotImplementedError, match="meta"):
+        sample.call([tensor.to("meta") for tensor in sample.tensors()])
+
+
+@each_op(lambda op: not op.effects.reads_values)
 def test_the_meta_device_gives_the_same_shapes_and_dtypes(op):
     for sample in samples_of(op, "bool", "int32", "bfloat16", "float32"):
         on_meta = replace(sample, args=tuple("meta" if isinstance(x, str) and x == "cpu" else x for x in sample.args))
