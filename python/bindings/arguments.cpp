@@ -17,10 +17,18 @@ std::vector<std::array<PyObject*, kMaxParams>> interned_names;
 PyObject* type_of(PyObject* object) { return reinterpret_cast<PyObject*>(Py_TYPE(object)); }
 
 // PyTorch also accepts NumPy's spellings.
+std::string_view respelled(std::string_view name) {
+  if (name == "axis") return "dim";
+  if (name == "keepdims") return "keepdim";
+  if (name == "x" || name == "a" || name == "x1") return "input";
+  return name == "x2" ? "other" : name;
+}
+
 int32_t find_param(const Op& op, std::string_view name) {
-  const std::string_view other = name == "axis" ? "dim" : name == "keepdims" ? "keepdim" : name;
-  for (size_t i = 0; i < op.params.size(); ++i) {
-    if (op.params[i].name == name || op.params[i].name == other) return static_cast<int32_t>(i);
+  for (const std::string_view spelling : {name, respelled(name)}) {
+    for (size_t i = 0; i < op.params.size(); ++i) {
+      if (op.params[i].name == spelling) return static_cast<int32_t>(i);
+    }
   }
   return -1;
 }

@@ -10,6 +10,7 @@ namespace {
 
 PyObject* out_of_memory_error = nullptr;
 PyObject* out_of_bounds_error = nullptr;
+PyObject* linalg_error = nullptr;
 
 PyObject* python_type(ErrorKind kind) {
   switch (kind) {
@@ -19,6 +20,7 @@ PyObject* python_type(ErrorKind kind) {
     case ErrorKind::kNotImplemented: return PyExc_NotImplementedError;
     case ErrorKind::kOutOfMemory: return out_of_memory_error;
     case ErrorKind::kOutOfBounds: return out_of_bounds_error;
+    case ErrorKind::kLinAlg: return linalg_error;
     default: return PyExc_RuntimeError;
   }
 }
@@ -38,6 +40,8 @@ void add_exceptions(PyObject* module) {
   const Object both = Object::steal(PyTuple_Pack(2, PyExc_IndexError, PyExc_RuntimeError));
   out_of_bounds_error = add_exception(module, "eagerly.OutOfBoundsError",
                                       "A tensor of positions holds one that is out of range.", both.get());
+  linalg_error = add_exception(module, "eagerly.linalg.LinAlgError",
+                               "A matrix is singular, not positive-definite or not finite.", PyExc_RuntimeError);
 }
 
 void set_python_error() {

@@ -9,7 +9,16 @@
 namespace eagerly {
 
 // Each kind is the Python exception of that name. kOutOfBounds is for a position that a kernel read from a tensor.
-enum class ErrorKind : uint8_t { kRuntime, kIndex, kValue, kType, kNotImplemented, kOutOfMemory, kOutOfBounds };
+enum class ErrorKind : uint8_t {
+  kRuntime,
+  kIndex,
+  kValue,
+  kType,
+  kNotImplemented,
+  kOutOfMemory,
+  kOutOfBounds,
+  kLinAlg
+};
 
 class Error : public std::runtime_error {
  public:
