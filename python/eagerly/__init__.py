@@ -39,6 +39,15 @@ from eagerly._C import (
 # isort: split
 from eagerly import _C_ops, _tensor, autograd
 from eagerly._functions import allclose, as_tensor, equal, is_floating_point, is_tensor, numel
+from eagerly._layouts import (
+    channels_last,
+    channels_last_3d,
+    contiguous_format,
+    layout,
+    memory_format,
+    preserve_format,
+    strided,
+)
 from eagerly._ops import *
 from eagerly._shapes import (
     atleast_1d,

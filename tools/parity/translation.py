@@ -103,8 +103,8 @@ class _Copier:
         library, dtype = self._library, self.copy(tensor.dtype)
         if tensor.layout is not torch.strided:
             return tensor if library is torch else library.zeros(tensor.shape, layout=self.copy(tensor.layout))
-        if tensor.is_meta:
-            return library.empty(tuple(tensor.shape), dtype=dtype, device="meta")
+        if tensor.is_meta or (tensor.is_complex() and library is not torch):
+            return library.empty(tuple(tensor.shape), dtype=dtype, device=str(tensor.device))
         storage = tensor.untyped_storage()
         key = (storage._cdata, tensor.dtype)
         if key not in self._storages:
@@ -114,14 +114,6 @@ class _Copier:
             else:
                 elements = flat.float() if flat.dtype is torch.bfloat16 else flat
                 self._storages[key] = library.tensor(elements.numpy(), dtype=dtype)
-        if not hasattr(library, "as_strided"):
-            if tensor.dtype is torch.bfloat16 or tensor.numel() == 0:
-                view = library.tensor(tensor.detach().float().numpy(), dtype=dtype)
-            else:
-                steps = [step * tensor.element_size() for step in tensor.stride()]
-                start = self._storages[key].numpy()[tensor.storage_offset() :]
-                view = library.from_numpy(np.lib.stride_tricks.as_strided(start, tensor.shape, steps))
-            return view.requires_grad_(tensor.requires_grad)
         view = self._storages[key].as_strided(tuple(tensor.shape), tensor.stride(), tensor.storage_offset())
         return view.detach().requires_grad_(tensor.requires_grad)
 
