@@ -22,6 +22,9 @@ void register_reductions(Registrar& registrar);
 void register_searches(Registrar& registrar);
 void register_softmax(Registrar& registrar);
 void register_take(Registrar& registrar);
+void register_scans(Registrar& registrar);
+void register_slices(Registrar& registrar);
+void register_sorts(Registrar& registrar);
 void register_cross_entropy(Registrar& registrar);
 
 namespace {
@@ -75,9 +78,9 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
 
   choose_converters(*target);
   Registrar registrar(*host, device_id, *target);
-  for (const auto family :
-       {register_copies, register_cross_entropy, register_formulas, register_indexing, register_norm, register_products,
-        register_random, register_reductions, register_searches, register_softmax, register_take}) {
+  for (const auto family : {register_copies, register_cross_entropy, register_formulas, register_indexing,
+                            register_norm, register_products, register_random, register_reductions, register_searches,
+                            register_softmax, register_take, register_scans, register_slices, register_sorts}) {
     family(registrar);
   }
   return registrar.status();

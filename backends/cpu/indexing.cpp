@@ -1,7 +1,9 @@
-// gather and scatter_add.
+// Gathering and scattering single elements.
 #include <array>
 #include <atomic>
+#include <functional>
 #include <limits>
+#include <string_view>
 
 #include "arguments.h"
 #include "bad_index.h"
@@ -11,6 +13,8 @@
 
 namespace eagerly::cpu {
 namespace {
+
+constexpr const char* kInPlaceSignature = "(Tensor, Dim, Tensor, Tensor, bool) -> Tensor";
 
 // The dimension that the indices select along.
 struct Selection {
@@ -60,6 +64,27 @@ void scatter_tile(void* closure, const eg_tile* tile) {
   });
 }
 
+template <class T, class Combine>
+void combine_tile(void* closure, const eg_tile* tile) {
+  visit_selected<T, T>(closure, *tile, [](T& total, T source) { total = Combine()(total, source); });
+}
+
+void check_tile(void* closure, const eg_tile* tile) {
+  visit_selected<char, char>(closure, *tile, [](char& /*selected*/, char& /*walked*/) {});
+}
+
+struct Later {
+  auto operator()(auto /*total*/, auto source) const { return source; }
+};
+
+// NaN wins.
+template <class Order>
+struct Extreme {
+  auto operator()(auto total, auto source) const {
+    return Order()(source, total) || std::not_equal_to<>()(source, source) ? source : total;
+  }
+};
+
 // The part of `tensor` that has the shape of `index`. A 0-d tensor stands for a vector of one element.
 eg_tensor shaped_like(const eg_tensor& index, const eg_tensor& tensor, std::array<int64_t, EG_MAX_RANK>& strides) {
   for (int32_t dim = 0; dim < index.rank; ++dim) strides[dim] = dim < tensor.rank ? tensor.strides[dim] : 0;
@@ -69,6 +94,7 @@ eg_tensor shaped_like(const eg_tensor& index, const eg_tensor& tensor, std::arra
 
 eg_status walk_index(eg_context* context, const eg_tensor& selected, int64_t dim, const eg_tensor& index,
                      const eg_tensor& walked, int64_t grain, eg_tile_fn visit) {
+  if (index.numel == 0) return EG_OK;
   const bool is_scalar = selected.rank == 0;
   Selection selection{is_scalar ? 1 : selected.sizes[dim],
                       is_scalar ? 0 : selected.strides[dim] * eg_dtype_size(selected.dtype)};
@@ -89,6 +115,8 @@ eg_status gather_kernel(eg_context* context, const eg_value* values, int32_t /*c
                     kHeavyGrain, gather_tile<Word>);
 }
 
+constexpr int64_t kOneThread = std::numeric_limits<int64_t>::max();
+
 // Adds `Source` elements to totals of type `T`, on one thread, so that the order of the additions is always the same.
 template <class T, class Source = T>
 eg_status scatter_add_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
@@ -102,16 +130,48 @@ eg_status scatter_add_kernel(eg_context* context, const eg_value* values, int32_
   }
   transfer(*context, totals, *values[0].as.tensor);
   const eg_status status = walk_index(context, totals, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor,
-                                      std::numeric_limits<int64_t>::max(), scatter_tile<T, Source>);
+                                      kOneThread, scatter_tile<T, Source>);
   if constexpr (!std::is_same_v<T, Source>) transfer(*context, result, totals);
   return status;
+}
+
+// `T` has the size of an element, and `kCanAdd` says whether it also has its arithmetic.
+template <class T, bool kCanAdd>
+eg_status scatter_in_place_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
+  const bool accumulates = values[4].as.integer != 0;
+  if (accumulates && !kCanAdd) return EG_DECLINED;
+  const auto walk = [&](int64_t grain, eg_tile_fn visit) {
+    return walk_index(context, *values[0].as.tensor, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor,
+                      grain, visit);
+  };
+  if (const eg_status status = walk(kLightGrain, check_tile); status != EG_OK) return status;
+  return walk(kOneThread, accumulates ? scatter_tile<T, T> : combine_tile<T, Later>);
+}
+
+template <class T>
+eg_status scatter_reduce_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
+  const std::string_view reduce(values[4].as.string, values[4].count);
+  const eg_tensor& result = *values[5].as.tensor;
+  transfer(*context, result, *values[0].as.tensor);
+  return walk_index(context, result, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor, kOneThread,
+                    reduce == "replace" ? combine_tile<T, Later>
+                    : reduce == "prod"  ? combine_tile<T, std::multiplies<>>
+                    : reduce == "amax"  ? combine_tile<T, Extreme<std::greater<>>>
+                                        : combine_tile<T, Extreme<std::less<>>>);
+}
+
+template <class T>
+void register_arithmetic_scatters(Registrar& registrar) {
+  constexpr uint32_t kDtypes = 1U << dtype_of<T>();
+  registrar.add("_scatter_", kInPlaceSignature, kDtypes, scatter_in_place_kernel<T, true>);
+  registrar.add("_scatter_reduce", "(Tensor, Dim, Tensor, Tensor, str) -> Tensor", kDtypes, scatter_reduce_kernel<T>);
 }
 
 }  // namespace
 
 void register_indexing(Registrar& registrar) {
   const auto add_gather = [&](uint32_t dtypes, eg_kernel_fn run) {
-    registrar.add("gather", "(Tensor, Dim, Tensor) -> Tensor", dtypes, run);
+    registrar.add("_gather", "(Tensor, Dim, Tensor) -> Tensor", dtypes, run);
   };
   add_gather(1U << EG_BOOL | 1U << EG_UINT8 | 1U << EG_INT8, gather_kernel<uint8_t>);
   add_gather(1U << EG_INT16 | 1U << EG_FLOAT16 | 1U << EG_BFLOAT16, gather_kernel<uint16_t>);
@@ -119,7 +179,7 @@ void register_indexing(Registrar& registrar) {
   add_gather(1U << EG_INT64 | 1U << EG_FLOAT64, gather_kernel<uint64_t>);
 
   const auto add_scatter = [&](uint32_t dtypes, eg_kernel_fn run) {
-    registrar.add("scatter_add", "(Tensor, Dim, Tensor, Tensor) -> Tensor", dtypes, run);
+    registrar.add("_scatter_add", "(Tensor, Dim, Tensor, Tensor) -> Tensor", dtypes, run);
   };
   add_scatter(1U << EG_BOOL, scatter_add_kernel<Bool>);
   add_scatter(1U << EG_UINT8 | 1U << EG_INT8, scatter_add_kernel<uint8_t>);
@@ -130,6 +190,15 @@ void register_indexing(Registrar& registrar) {
   add_scatter(1U << EG_BFLOAT16, scatter_add_kernel<float, BFloat16>);
   add_scatter(1U << EG_FLOAT32, scatter_add_kernel<float>);
   add_scatter(1U << EG_FLOAT64, scatter_add_kernel<double>);
+
+  registrar.add("_scatter_", kInPlaceSignature, 1U << EG_BOOL | 1U << EG_UINT8 | 1U << EG_INT8,
+                scatter_in_place_kernel<uint8_t, false>);
+  registrar.add("_scatter_", kInPlaceSignature, 1U << EG_INT16 | 1U << EG_FLOAT16 | 1U << EG_BFLOAT16,
+                scatter_in_place_kernel<int16_t, false>);
+  register_arithmetic_scatters<int32_t>(registrar);
+  register_arithmetic_scatters<int64_t>(registrar);
+  register_arithmetic_scatters<float>(registrar);
+  register_arithmetic_scatters<double>(registrar);
 }
 
 }  // namespace eagerly::cpu

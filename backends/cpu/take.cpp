@@ -39,21 +39,20 @@ eg_status take_kernel(eg_context* context, const eg_value* values, int32_t /*cou
   const eg_tensor& input = *values[0].as.tensor;
   const int64_t dim = values[1].as.integer;
   const eg_tensor& index = *values[2].as.tensor;
-  const eg_tensor& result = *values[3].as.tensor;
-  // Packing a strided input pays only if much of it is read.
-  if (!is_contiguous(input) && input.numel / 8 > result.numel) return EG_DECLINED;
+  const eg_tensor& result = *values[4].as.tensor;
+  if (!is_contiguous(input)) return EG_DECLINED;
   const Slices slices = slices_along(input, dim);
-  const auto* elements = is_contiguous(input) ? bytes_of(input) : dense_copy(context, input, input.dtype);
   const auto* positions = dense_input<int64_t>(context, index);
-  if (elements == nullptr || positions == nullptr) return out_of_memory(context);
+  if (positions == nullptr) return out_of_memory(context);
+  const int64_t lowest = values[3].as.integer != 0 ? -slices.length : 0;
   for (int64_t i = 0; i < index.numel; ++i) {
-    if (positions[i] < -slices.length || positions[i] >= slices.length) {
+    if (positions[i] < lowest || positions[i] >= slices.length) {
       return fail_on_index(context, positions[i], dim, slices.length);
     }
   }
 
-  const Picks picks{static_cast<const char*>(elements),       bytes_of(result), positions, index.numel, slices.length,
-                    slices.inner * eg_dtype_size(input.dtype)};
+  const Picks picks{bytes_of(input), bytes_of(result), positions,
+                    index.numel,     slices.length,    slices.inner * eg_dtype_size(input.dtype)};
   const auto copy = picks.slice_bytes == 4 ? copy_slices<4> : picks.slice_bytes == 8 ? copy_slices<8> : copy_slices<0>;
   parallel_for(*context, slices.outer * picks.count, result.numel, kLightGrain,
                [&](int64_t first, int64_t last) { copy(picks, first, last); });
@@ -63,7 +62,7 @@ eg_status take_kernel(eg_context* context, const eg_value* values, int32_t /*cou
 }  // namespace
 
 void register_take(Registrar& registrar) {
-  registrar.add("_take", "(Tensor, Dim, Tensor) -> Tensor", EG_DTYPES_ALL, take_kernel);
+  registrar.add("_take", "(Tensor, Dim, Tensor, bool) -> Tensor", EG_DTYPES_ALL, take_kernel);
 }
 
 }  // namespace eagerly::cpu

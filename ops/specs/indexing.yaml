@@ -1,29 +1,43 @@
-- op: gather
+- op: _gather
   args: (Tensor input, Dim dim, Tensor index)
   doc: Reads `input` along `dim` at the int64 positions in `index`, which gives the result its shape.
   shape: gather_shape
   primitive: true
-  variants: [function, method, out]
   backward:
-    input: scatter_add(new_zeros(grad, input.shape), dim, index, grad)
+    input: _scatter_(new_zeros(grad, input.shape), dim, index, grad, True)
   numpy: gather(input, dim, index)
-  samples: ["T(3, 4), 1, I(4, 3, 6)", "T(3, 4), 0, I(3, 5, 2)", "T(), 0, I(1)", "T(3, 4), 1, I(4, 3, 0)"]
+  samples: &gathers ["T(3, 4), 1, I(4, 3, 6)", "T(3, 4), 0, I(3, 5, 2)", "T(), 0, I(1)", "T(3, 4), 1, I(4, 3, 0)"]
 
-- op: scatter_add
+- op: gather
+  args: (Tensor input, Dim dim, Tensor index, *, bool sparse_grad=False)
+  doc: Reads `input` along `dim` at the positions in `index`, which gives the result its shape.
+  composite: gather_composite
+  variants: [function, method, out]
+  numpy: gather(input, dim, index)
+  samples: *gathers
+
+- op: _scatter_add
   args: (Tensor input, Dim dim, Tensor index, Tensor src)
   doc: A copy of `input` with `src` added along `dim` at the int64 positions in `index`.
   shape: scatter_add_shape
   primitive: true
-  variants: [function, method, inplace, out]
   backward:
     input: grad
-    src: _pad_to(gather(grad, dim, index), src.shape)
+    src: _pad_to(_gather(grad, dim, index), src.shape)
   numpy: scatter_add(input, dim, index, src)
-  samples:
+  samples: &additions
     - T(3, 4), 1, I(4, 3, 6), T(3, 6)
     - T(3, 4), 0, I(3, 2, 2), T(3, 4)
     - T(), 0, I(1), T()
     - T(3, 4), 1, I(4, 3, 0), T(3, 0)
+
+- op: scatter_add
+  args: (Tensor input, Dim dim, Tensor index, Tensor src)
+  doc: A copy of `input` with `src` added along `dim` at the positions in `index`.
+  composite: scatter_add_composite
+  variants: [function, method, out]
+  numpy: scatter_add(input, dim, index, src)
+  samples: *additions
 
 - op: index_select
   args: (Tensor input, Dim dim, Tensor index)
@@ -34,12 +48,10 @@
   samples: ["T(3, 4), 0, I(3, 5)", "T(2, 3, 4), -2, I(3, 2)", "T(3), 0, I(3)", "T(3, 4), 1, I(4, 0)"]
 
 - op: _take
-  args: (Tensor input, Dim dim, Tensor index)
-  doc: >-
-    Indexing `dim` with an int64 tensor, whose dimensions take its place. Negative positions count from the end, and one
-    out of range is an index error.
+  args: (Tensor input, Dim dim, Tensor index, bool wraps=True)
+  doc: The same as `_index` with one tensor of positions, which is the common case.
   shape: take_shape
-  composite: take_composite
+  composite: _index(input, dim, [index], wraps)
   backward:
     input: _take_backward(grad, input.shape, dim, index)
   numpy: np.take(input, index, dim)
@@ -48,7 +60,7 @@
 - op: _take_backward
   args: (Tensor upstream, int[] size, int dim, Tensor index)
   doc: Zeros of `size`, to which `upstream` is added where `_take` reads.
-  composite: take_backward_composite
+  composite: _index_put_(new_zeros(upstream, size), dim, [index], upstream, True)
   dtypes: [float]
 
 - op: _pad_to

@@ -1,18 +1,10 @@
 #include <cmath>
 
 #include "checks.h"
+#include "dtype_limits.h"
 
 namespace eagerly::ops {
 namespace {
-
-// The lowest or the highest value of a dtype.
-Scalar limit_of(DType dtype, bool highest) {
-  if (is_floating(dtype)) return highest ? INFINITY : -INFINITY;
-  if (dtype == DType::kBool) return highest;
-  if (dtype == DType::kUInt8) return highest ? UINT8_MAX : 0;
-  const int64_t largest = INT64_MAX >> (64 - 8 * element_size(dtype));
-  return highest ? largest : -largest - 1;
-}
 
 DType dtype_with(DType dtype, const Operand& number) {
   if (!number.is_number()) return dtype;

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "checks.h"
-#include "eagerly/ops/families/indexing.h"
+#include "ordering.h"
 
 namespace eagerly::ops {
 namespace {
@@ -33,15 +33,6 @@ TensorSpec extremum_shape(const char* op, const Tensor& input, IntList dim, bool
 }
 
 IntList as_list(const std::optional<int64_t>& dim) { return dim ? IntList(&*dim, 1) : IntList(); }
-
-// Reverses the order of the values, without the overflow that negating the lowest integer has.
-Tensor mirrored(const Tensor& input) { return is_floating(input.dtype()) ? neg(input) : bitwise_not(input); }
-
-std::array<Tensor, 2> values_at(const Tensor& input, int64_t dim, const Tensor& indices, bool keepdim) {
-  const Tensor values = gather(input, dim, indices);
-  if (keepdim) return {values, indices};
-  return {squeeze(values, IntList{dim}), squeeze(indices, IntList{dim})};
-}
 
 // PyTorch keeps uint8 for the truth of uint8 tensors.
 Tensor as_truth_of(const Tensor& input, const Tensor& truth) {
@@ -108,11 +99,11 @@ Tensor argmin_composite(const Tensor& input, std::optional<int64_t> dim, bool ke
 }
 
 std::array<Tensor, 2> max_dim_composite(const Tensor& input, int64_t dim, bool keepdim) {
-  return values_at(input, dim, argmax(input, dim, /*keepdim=*/true), keepdim);
+  return picked_along(input, dim, argmax(input, dim, /*keepdim=*/true), keepdim);
 }
 
 std::array<Tensor, 2> min_dim_composite(const Tensor& input, int64_t dim, bool keepdim) {
-  return values_at(input, dim, argmin(input, dim, /*keepdim=*/true), keepdim);
+  return picked_along(input, dim, argmin(input, dim, /*keepdim=*/true), keepdim);
 }
 
 Tensor any_composite(const Tensor& input, std::optional<IntList> dim, bool keepdim) {

@@ -38,6 +38,7 @@ from eagerly._C import (
 
 # isort: split
 from eagerly import _C_ops, _tensor, autograd
+from eagerly._counting import nonzero, unique, unique_consecutive, unravel_index
 from eagerly._functions import allclose, as_tensor, equal, is_floating_point, is_tensor, numel
 from eagerly._layouts import (
     channels_last,

@@ -115,6 +115,7 @@ def make_sample(op, text, dtype):
         "T": lambda *shape, of=dtype: draw(shape, *op.domain, of),
         # These are class weights, which have no gradient in PyTorch either.
         "positive": lambda *shape: replace(draw(shape, 0.5, 2, dtype), differentiable=False),
+        "fraction": lambda *shape: replace(draw(shape, 0, 1, dtype), differentiable=False),
         "I": lambda high, *shape, low=0: draw(shape, low, high - 1, "int64"),
         "B": lambda *shape: draw(shape, 0, 1, "bool"),
         # Given values, and drawn ones that a reference reshapes, as in `made(positive_definite, 3, 3)`.
