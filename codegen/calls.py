@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .model import Expression, Op, SpecError, suggestion
 from .operators import OP_OF_SYNTAX
 
-CONSTANTS = {"pi": math.pi, "inf": math.inf}
+CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,20 @@ class Scope:
 
 
 def names_in(expression: Expression) -> set[str]:
-    """The variables that an expression reads."""
+    """The variables that an expression reads, itself or through its definitions."""
     nodes = list(ast.walk(expression.tree))
     callees = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
-    return {node.id for node in nodes if isinstance(node, ast.Name) and id(node) not in callees}
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and id(node) not in callees}
+    names = names.union(*(names_in(part) for _, part in expression.definitions))
+    return names - {name for name, _ in expression.definitions}
+
+
+def with_definitions(expression: Expression, available: Mapping[str, Expression]) -> Expression:
+    needed = names_in(expression)
+    for name, part in reversed(list(available.items())):
+        if name in needed:
+            needed |= names_in(part)
+    return replace(expression, definitions=tuple(item for item in available.items() if item[0] in needed))
 
 
 def ops_in(expression: Expression) -> set[str]:

@@ -28,7 +28,8 @@ def _as_text(doc: str) -> str:
 def _section(op: Op, signatures: list[str]) -> str:
     facts = [f"Computes in: {', '.join(op.dtypes)}"]
     if op.formula is not None:
-        facts.append(f"Formula: `{op.formula.text}`")
+        parts = ", ".join(f"`{name} = {part.text}`" for name, part in op.formula.definitions)
+        facts.append(f"Formula: `{op.formula.text}`" + (f", where {parts}" if parts else ""))
     notes = {
         f"Operator: `__{op.operator}__`": op.operator is not None,
         "A primitive: every device needs a kernel for it": op.primitive,

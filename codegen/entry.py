@@ -6,6 +6,7 @@ import ast
 import warnings
 from dataclasses import replace
 
+from .calls import CONSTANTS, with_definitions
 from .model import Category, Effects, Expression, Gradient, Op, Param, Result, SpecError, Type, suggestion
 from .operators import OPERATORS
 from .signature import check_name, parse_params, parse_results
@@ -29,7 +30,7 @@ _KEYS = (
         "needs_kernel",
     ),
     *("formula", "elementwise", "overflow", "shape", "body", "composite", "widen", "backward", "differentiable"),
-    *("samples", "domain", "numpy"),
+    *("let", "samples", "domain", "numpy"),
 )
 _VARIANTS = ("function", "method", "inplace", "out", "nn", "factory", "spread")
 _MODULES = ("nn", "linalg", "special")
@@ -90,6 +91,22 @@ def _gradients(field: Field | None, name: str, params: tuple[Param, ...]) -> tup
             raise value.error(f"backward of '{name}' must list '{keys}' in the order of the arguments")
         gradients.append(Gradient(names, parse_expression(value)))
     return tuple(sorted(gradients, key=lambda gradient: list(by_name).index(gradient.params[0])))
+
+
+def _define(op: Op, field: Field) -> Op:
+    """Gives the formula and the gradients the parts that `let` names."""
+    if not op.elementwise:
+        raise field.error(f"'{op.name}' is not elementwise, so it cannot have 'let'")
+    parts: dict[str, Expression] = {}
+    for name, value in field.mapping().items():
+        if name in (*CONSTANTS, "grad", "result", *(param.name for param in op.params)):
+            raise value.error(f"the name '{name}' is taken")
+        parts[check_name(value, name, "the name")] = parse_expression(value)
+    return replace(
+        op,
+        formula=op.formula and with_definitions(op.formula, parts),
+        gradients=tuple(replace(rule, expression=with_definitions(rule.expression, parts)) for rule in op.gradients),
+    )
 
 
 def _public_name(field: Field) -> str:
@@ -261,4 +278,4 @@ def parse_entry(entry: Field) -> Op:
     )
     _check_implementation(op, fields)
     _check_forms(op)
-    return op
+    return _define(op, fields["let"]) if "let" in fields else op

@@ -33,18 +33,24 @@ class _Lowering:
         self._op = op
         self._scope = scope
         self._steps: list[Step] = []
+        self._indices: dict[str, int] = {}
+        self._defined: dict[str, _Term] = {}
 
     def run(self) -> tuple[Step, ...]:
-        last = self._typed(self._term(self._scope.expression.tree), self._op.returns_bool)
+        whole = self._scope
+        for name, part in whole.expression.definitions:
+            self._scope = replace(whole, expression=part, label=f"'{name}' in the {whole.label}")
+            self._defined[name] = self._term(part.tree)
+        self._scope = whole
+        last = self._typed(self._term(whole.expression.tree), self._op.returns_bool)
         return tuple(self._steps[: last + 1])
 
     def _add(self, step: Step) -> int:
         # Compared as text, since 0.0 == -0.0.
-        for index, earlier in enumerate(self._steps):
-            if repr(earlier) == repr(step):
-                return index
-        self._steps.append(step)
-        return len(self._steps) - 1
+        index = self._indices.setdefault(repr(step), len(self._steps))
+        if index == len(self._steps):
+            self._steps.append(step)
+        return index
 
     def _is_mask(self, term: _Term) -> bool:
         return isinstance(term, int) and self._steps[term].is_mask
@@ -62,19 +68,31 @@ class _Lowering:
         match node:
             case ast.Constant(int() | float() as number):
                 return float(number) if abs(number) < 1e308 else math.inf
+            case ast.Name(name) if name in self._defined:
+                return self._defined[name]
             case ast.Name(name):
                 for index, param in enumerate(self._op.params):
                     if param.name == name:
                         return self._add(Step(StepKind.ARGUMENT, param.type is Type.MASK, (index,)))
                 if name in CONSTANTS:
                     return CONSTANTS[name]
-                raise self._scope.unknown(name, [param.name for param in self._op.params])
-        return self._call(*self._scope.call(node))
-
-    def _call(self, callee: Op, nodes: list[ast.expr]) -> _Term:
+                raise self._scope.unknown(name, [*(param.name for param in self._op.params), *self._defined])
+            case ast.Call(ast.Name("polynomial"), [variable, *coefficients], []) if coefficients:
+                return self._polynomial(self._term(variable), coefficients)
+        callee, nodes = self._scope.call(node)
         if not callee.elementwise:
             raise self._scope.error(f"calls '{callee.name}', which is not elementwise")
-        terms = [self._term(node) for node in nodes]
+        return self._call(callee, [self._term(node) for node in nodes])
+
+    def _polynomial(self, variable: _Term, coefficients: list[ast.expr]) -> _Term:
+        """By Horner's rule. The constant coefficient comes first."""
+        add, mul = self._scope.ops["add"], self._scope.ops["mul"]
+        total = self._term(coefficients[-1])
+        for coefficient in reversed(coefficients[:-1]):
+            total = self._call(add, [self._call(mul, [total, variable]), self._term(coefficient), 1.0])
+        return total
+
+    def _call(self, callee: Op, terms: list[_Term]) -> _Term:
         if callee.name in _FOLDABLE and all(isinstance(term, float) for term in terms):
             try:
                 return float(_FOLDABLE[callee.name](*terms))

@@ -113,6 +113,8 @@ class Expression:
     text: str
     tree: ast.expr
     where: Location
+    # The parts of the entry's `let` that it needs, each after those that it names.
+    definitions: tuple[tuple[str, Expression], ...] = ()
 
 
 @dataclass(frozen=True)

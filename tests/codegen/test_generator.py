@@ -56,6 +56,18 @@ def test_one_entry_reaches_every_output(tmp_path):
     assert any('"squash"' in text for path, text in files.items() if path.startswith("cpu/"))
 
 
+def test_a_gradient_takes_only_the_named_parts_that_it_uses(tmp_path):
+    path = tmp_path / "extra.yaml"
+    path.write_text(
+        "- op: squash\n  args: (Tensor input, Tensor other)\n  doc: D\n"
+        "  let: {a: abs(input), b: 'polynomial(a, 1, 2)', c: exp(other)}\n"
+        "  formula: c / b / b\n  backward: {input: grad * b}\n"
+    )
+    forward, backward = (op for op in load_ops([*SPECS, path]) if op.family == "extra")
+    assert [step.op for step in forward.steps if step.op] == ["abs", "mul", "add", "exp", "div", "div"]
+    assert [param.name for param in backward.params] == ["grad", "input"]
+
+
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
@@ -86,6 +98,9 @@ def test_one_entry_reaches_every_output(tmp_path):
         (ENTRY.replace("/ (1 + abs(input))", "* squash(input)"), 1, "squash -> squash"),
         (ENTRY.replace("grad / square", "square"), 6, "must use 'grad'"),
         (ENTRY + "  dtypes: [int, float]\n", 4, "'div', which does not compute in int"),
+        (ENTRY + "  let: {input: abs(input)}\n", 7, "'input' is taken"),
+        (ENTRY.replace("/ (1 + abs(input))", "/ a") + "  let:\n    a: b\n    b: input\n", 8, "'a' in the .* names 'b'"),
+        (COMPOSITE + "input\n  let: {a: input}", 5, "cannot have 'let'"),
         (ENTRY + "  variants: [metod]\n", 7, "did you mean 'method'"),
         (ENTRY + "  operator: add\n", 1, "must take 2 tensors"),
         (ENTRY + "  primitive: maybe\n", 7, "true or false"),

@@ -10,6 +10,7 @@ import references
 import scipy.linalg
 import scipy.special
 from arrays import CATEGORY, DEFAULT_DTYPE, EPSILON, Array, category_of, dtype_name, rounded
+from eagerly.codegen.calls import CONSTANTS
 from eagerly.codegen.model import Type
 from promotion import result_type
 from samples import OPS, flattened
@@ -39,14 +40,15 @@ def evaluate(op, *args, **kwargs):
     """Runs the op on NumPy arrays. Without a `numpy` expression, its formula runs on the ops that the formula names."""
     arguments = {param.name: param.default for param in op.params}
     arguments |= dict(zip(arguments, args, strict=False)) | kwargs
-    if op.numpy:
-        text, names = op.numpy, _NAMES
-    else:
-        text = op.formula.text
-        names = {name: partial(evaluate, other) for name, other in OPS.items()} | {"pi": math.pi, "inf": math.inf}
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)  # about the mean of nothing, for one
-        return eval(_compiled(text, not op.numpy), names | arguments)
+        if op.numpy:
+            return eval(_compiled(op.numpy, False), _NAMES | arguments)
+        names = {name: partial(evaluate, other) for name, other in OPS.items()} | CONSTANTS | arguments
+        names["polynomial"] = lambda x, *coefficients: np.polynomial.polynomial.polyval(x, coefficients)
+        for name, part in op.formula.definitions:
+            names[name] = eval(_compiled(part.text, True), names)
+        return eval(_compiled(op.formula.text, True), names)
 
 
 def _plain(value):
