@@ -117,11 +117,12 @@
 - op: sign
   args: (Tensor input)
   doc: 1 for positive elements, -1 for negative ones, and 0 for zero and NaN.
-  formula: (input > 0) - (input < 0)
-  dtypes: [int, float]
+  names: [sign, sgn]
+  formula: where(input < 0, -1, input > 0)
+  dtypes: [bool, int, float]
   backward:
     input: 0
-  numpy: np.sign(np.nan_to_num(input))
+  numpy: np.sign(np.nan_to_num(input * 1))
 
 - op: square
   args: (Tensor input)

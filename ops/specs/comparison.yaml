@@ -11,6 +11,7 @@
 - op: ne
   args: (Tensor input, Operand other)
   doc: Whether each element of `input` differs from `other`.
+  names: [ne, not_equal]
   formula: ~(input == other)
   returns: Mask
   dtypes: [bool, int, float]
@@ -20,6 +21,7 @@
 - op: lt
   args: (Tensor input, Operand other)
   doc: Whether each element of `input` is less than `other`.
+  names: [lt, less]
   elementwise: true
   primitive: true
   returns: Mask
@@ -30,6 +32,7 @@
 - op: le
   args: (Tensor input, Operand other)
   doc: Whether each element of `input` is at most `other`.
+  names: [le, less_equal]
   formula: (input < other) | (input == other)
   returns: Mask
   dtypes: [bool, int, float]
@@ -39,6 +42,7 @@
 - op: gt
   args: (Tensor input, Operand other)
   doc: Whether each element of `input` is greater than `other`.
+  names: [gt, greater]
   formula: other < input
   returns: Mask
   dtypes: [bool, int, float]
@@ -48,6 +52,7 @@
 - op: ge
   args: (Tensor input, Operand other)
   doc: Whether each element of `input` is at least `other`.
+  names: [ge, greater_equal]
   formula: other <= input
   returns: Mask
   dtypes: [bool, int, float]

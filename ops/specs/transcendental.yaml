@@ -10,6 +10,7 @@
 - op: expm1
   args: (Tensor input)
   doc: Computes `exp(input) - 1`, accurately near zero.
+  names: [expm1, special.expm1]
   elementwise: true
   primitive: true
   backward:
@@ -29,6 +30,7 @@
 - op: log1p
   args: (Tensor input)
   doc: Computes `log(1 + input)`, accurately near zero.
+  names: [log1p, special.log1p]
   elementwise: true
   primitive: true
   backward:
@@ -77,6 +79,7 @@
 - op: erf
   args: (Tensor input)
   doc: The error function of each element.
+  names: [erf, special.erf]
   elementwise: true
   primitive: true
   backward:

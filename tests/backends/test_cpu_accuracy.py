@@ -21,6 +21,8 @@ def erf(x):
 
 
 FUNCTIONS = {name: getattr(np, name) for name in ["exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tanh"]}
+FUNCTIONS |= {name: getattr(np, name) for name in ["exp2", "log2", "log10", "tan", "sinh", "cosh"]}
+FUNCTIONS |= {f"arc{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}
 FUNCTIONS["erf"] = erf
 
 
@@ -72,6 +74,16 @@ def test_powers_of_special_values(dtype):
     x, y = (grid.ravel() for grid in np.meshgrid(special_values(dtype), special_values(dtype)))
     exact = np.power(x.astype(np.longdouble), y.astype(np.longdouble))
     assert_within_4_ulp(eagerly.from_numpy(x) ** eagerly.from_numpy(y), exact)
+
+
+@floats
+@pytest.mark.parametrize("name", ["arctan2", "hypot"])
+def test_functions_of_two_values_are_within_4_ulp(name, dtype):
+    special = [grid.ravel() for grid in np.meshgrid(special_values(dtype), special_values(dtype))]
+    values = spread(dtype, 2000)
+    for x, y in (special, (values[1:], values[:-1])):
+        exact = getattr(np, name)(x.astype(np.longdouble), y.astype(np.longdouble))
+        assert_within_4_ulp(getattr(eagerly, name)(eagerly.from_numpy(x), eagerly.from_numpy(y)), exact)
 
 
 @floats

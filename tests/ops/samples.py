@@ -105,7 +105,7 @@ def make_sample(op, text, dtype):
             return Array(rounded(generator.uniform(low, high, shape), dtype), dtype, differentiable=True)
         smallest, largest = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         low, high = np.clip([np.ceil(low), np.floor(high)], smallest, largest).astype(np.int64)
-        return Array(rounded(generator.integers(low, high, shape, endpoint=True), dtype), dtype)
+        return Array(rounded(generator.integers(min(low, high), high, shape, endpoint=True), dtype), dtype)
 
     def changed(array, change):
         return replace(array, values=rounded(change(array.values), array.dtype))
