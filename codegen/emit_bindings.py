@@ -8,15 +8,21 @@ from collections.abc import Sequence
 from . import cpp_types
 from .emit_stubs import plain_signature
 from .forms import HOMES, Form, Home, callables
-from .model import Op
+from .model import Op, Type
 from .operators import OPERATORS
 
 _KEYWORD_FLAGS = {"out": "kTakesOut", "requires_grad": "kTakesRequiresGrad", "inplace": "kTakesInplace"}
 
 
-def _overload(form: Form) -> str:
+def _needs_tensor(op: Op) -> bool:
+    operands = [param.type for param in op.params if param.type.holds_tensors]
+    return operands == [param.type for param in op.params[:2]] == [Type.OPERAND] * 2 and "numbers" not in op.variants
+
+
+def _overload(form: Form, home: Home) -> str:
     flags = [_KEYWORD_FLAGS[keyword] for keyword in form.keywords] + (["kInplace"] if form.inplace else [])
     flags += ["kSpreads"] if "spread" in form.op.variants else []
+    flags += ["kNeedsTensor"] if home not in ("c_ops", "method") and _needs_tensor(form.op) else []
     return f"{{&ops::schema::{form.op.name}, {' | '.join(f'Overload::{flag}' for flag in flags) or '0'}}}"
 
 
@@ -41,7 +47,7 @@ def _home(ops: Sequence[Op], home: Home) -> str:
         functions += (
             f"PyObject* py_{name}(PyObject*{' self' if is_method else ''}, PyObject* const* args, Py_ssize_t count, "
             "PyObject* keywords) {\n"
-            f"  static constexpr Overload kOverloads[] = {{{', '.join(map(_overload, forms))}}};\n"
+            f"  static constexpr Overload kOverloads[] = {{{', '.join(_overload(form, home) for form in forms)}}};\n"
             f'  return call_overloads({{"{name}", {"self" if is_method else "nullptr"}, args, count, keywords}}, '
             "kOverloads);\n}\n\n"
         )
@@ -61,7 +67,7 @@ def _operators(ops: Sequence[Op]) -> str:
         operator = OPERATORS[op.operator]
         schema = f"ops::schema::{op.name}"
         if operator.compares:
-            comparisons += f"    case {operator.slot}: return call_operator({schema}, left, right);\n"
+            comparisons += f"    case {operator.slot}: return call_comparison({schema}, left, right);\n"
             continue
         kind = "power" if op.operator == "pow" else ("unary", "binary")[operator.arity - 1]
         slots += f"      type_slot(Py_nb_{operator.slot}, {kind}_slot<{schema}, call_operator>),\n"

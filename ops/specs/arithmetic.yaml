@@ -5,6 +5,7 @@
   primitive: true
   dtypes: [bool, int, float]
   overflow: wrap
+  variants: [function, method, inplace, out, numbers]
   operator: add
   backward:
     input: grad
@@ -19,6 +20,7 @@
   formula: input + other * alpha * -1
   dtypes: [int, float]
   overflow: wrap
+  variants: [function, method, inplace, out, numbers]
   operator: sub
   backward:
     input: grad
@@ -34,6 +36,7 @@
   primitive: true
   dtypes: [bool, int, float]
   overflow: wrap
+  variants: [function, method, inplace, out, numbers]
   operator: mul
   backward:
     input: grad * other
@@ -46,6 +49,7 @@
   names: [div, divide, true_divide]
   elementwise: true
   primitive: true
+  variants: [function, method, inplace, out, numbers]
   operator: truediv
   backward:
     input: grad / other
@@ -59,6 +63,7 @@
   elementwise: true
   primitive: true
   dtypes: [int, float]
+  variants: [function, method, inplace, out, numbers]
   operator: floordiv
   backward:
     input: 0

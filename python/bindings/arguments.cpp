@@ -46,7 +46,7 @@ bool as_scalar(PyObject* object, Value& out) {
 bool is_plain_factory_option(std::string_view name, PyObject* object) {
   if (name == "layout") {
     if (object == Py_None || (PyUnicode_Check(object) && utf8(object) == "strided")) return true;
-    fail(ErrorKind::kNotImplemented, "the layout must be eagerly.strided; sparse tensors are not supported");
+    fail(ErrorKind::kNotImplemented, "the layout must be eagerly.strided; sparse tensors are out of scope for Eagerly");
   }
   if (name != "pin_memory") return false;
   require(object == Py_False || object == Py_None, "pin_memory needs an accelerator, and there is none");
@@ -272,7 +272,7 @@ bool Arguments::parse(const Overload& overload, const CallSite& site) {
   }
   resolve_lists();
   inplace = inplace || (overload.flags & Overload::kInplace) != 0;
-  if (inplace && !values[0].is_tensor())
+  if (!values[0].is_tensor() && (inplace || ((overload.flags & Overload::kNeedsTensor) != 0 && !values[1].is_tensor())))
     return reject(Kind::kWrongType, op.params[0].name, "Tensor",
                   reinterpret_cast<PyObject*>(values[0].scalar().is_floating() ? &PyFloat_Type : &PyLong_Type));
   return true;

@@ -19,7 +19,14 @@ struct CallSite {
 };
 
 struct Overload {
-  enum Flag : uint8_t { kInplace = 1, kTakesOut = 2, kTakesRequiresGrad = 4, kTakesInplace = 8, kSpreads = 16 };
+  enum Flag : uint8_t {
+    kInplace = 1,
+    kTakesOut = 2,
+    kTakesRequiresGrad = 4,
+    kTakesInplace = 8,
+    kSpreads = 16,
+    kNeedsTensor = 32,  // one of its two operands may be a number, but not both
+  };
 
   const Op* op;
   uint32_t flags;

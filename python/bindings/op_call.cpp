@@ -3,6 +3,7 @@
 #include <map>
 
 #include "eagerly/autograd/call.h"
+#include "numpy.h"
 
 namespace eagerly::python {
 namespace {
@@ -115,6 +116,15 @@ PyObject* call_operator(const Op& op, PyObject* left, PyObject* right) {
     op.call(values.data(), results);
     return wrap(std::move(results[0]));
   });
+}
+
+PyObject* call_comparison(const Op& op, PyObject* left, PyObject* right) {
+  PyObject* result = call_operator(op, left, right);
+  if (result != Py_NotImplemented || !is_numpy_array(right)) [[likely]] {
+    return result;
+  }
+  Py_DECREF(result);
+  return guarded([&] { return Object::steal(call_operator(op, left, wrap(readable_array(right)).get())); });
 }
 
 PyObject* call_inplace_operator(const Op& op, PyObject* left, PyObject* right) {

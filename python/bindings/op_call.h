@@ -14,6 +14,8 @@ PyObject* call_overloads(const CallSite& site, std::span<const Overload> overloa
 // `right` is null for a unary operator. These return NotImplemented for an operand of another type.
 PyObject* call_operator(const Op& op, PyObject* left, PyObject* right);
 PyObject* call_inplace_operator(const Op& op, PyObject* left, PyObject* right);
+// Also takes a NumPy array, which would otherwise be compared by identity.
+PyObject* call_comparison(const Op& op, PyObject* left, PyObject* right);
 using OperatorCall = PyObject* (*)(const Op& op, PyObject* left, PyObject* right);
 
 template <const Op& kOp, OperatorCall kCall>

@@ -68,6 +68,13 @@ def test_a_gradient_takes_only_the_named_parts_that_it_uses(tmp_path):
     assert [param.name for param in backward.params] == ["grad", "input"]
 
 
+@pytest.mark.parametrize(("variants", "needs_tensor"), [("function", True), ("function, numbers", False)])
+def test_two_operands_may_both_be_numbers_only_if_the_entry_says_so(tmp_path, variants, needs_tensor):
+    entry = "- op: twice\n  args: (Operand input, Operand other)\n  doc: Twice.\n  formula: input + other\n"
+    files = outputs(tmp_path, f"{entry}  variants: [{variants}]\n")
+    assert ("schema::twice, Overload::kNeedsTensor" in files["bindings/function_table.cpp"]) == needs_tensor
+
+
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
