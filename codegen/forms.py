@@ -17,6 +17,8 @@ _HAND_WRITTEN = """
     from_numpy grad grad_fn half is_contiguous is_floating_point is_leaf is_tensor item manual_seed ndim nn no_grad
     numel numpy op_info optim register_hook requires_grad requires_grad_ retain_grad shape size storage_offset stride
     tensor to tolist trace_op type_as
+    as_subclass asarray can_cast conj conj_physical finfo from_dlpack frombuffer get_device iinfo imag is_complex
+    is_nonzero isreal layout new new_tensor real resolve_conj resolve_neg result_type type
 """
 
 

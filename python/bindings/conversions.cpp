@@ -2,6 +2,7 @@
 
 #include "eagerly/dispatch/copy.h"
 #include "numpy.h"
+#include "out_of_scope.h"
 
 namespace eagerly::python {
 namespace {
@@ -12,6 +13,12 @@ int64_t to_int64(PyObject* number) {
   if (overflow != 0) PyErr_SetString(PyExc_OverflowError, "the Python int is too large: it overflows int64");
   if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();
   return value;
+}
+
+// Every array claims to be an index, and only these are.
+bool is_integer_array_of_rank_zero(PyObject* array) {
+  const Object kind = attribute(attribute(array, "dtype").get(), "kind");
+  return to_int64(attribute(array, "ndim").get()) == 0 && (utf8(kind.get()) == "i" || utf8(kind.get()) == "u");
 }
 
 }  // namespace
@@ -25,7 +32,8 @@ bool as_rare_integer(PyObject* object, int64_t& out) {
     out = item(tensor).integer();
     return true;
   }
-  if (PyBool_Check(object) || PyIndex_Check(object) == 0 || is_numpy_array(object)) return false;
+  if (PyBool_Check(object) || PyIndex_Check(object) == 0) return false;
+  if (is_numpy_array(object) && !is_integer_array_of_rank_zero(object)) return false;
   out = to_int64(object);
   return true;
 }
@@ -40,6 +48,8 @@ bool as_rare_number(PyObject* object, Value& out) {
   } else if (is_numpy_scalar(object)) {
     const Object plain = call_method(object, "item");
     return !is_numpy_scalar(plain.get()) && as_number(plain.get(), out);
+  } else if (PyComplex_Check(object)) {
+    refuse_complex("a complex number was given");
   } else {
     return false;
   }
@@ -63,6 +73,7 @@ bool as_dtype(PyObject* object, DType& out) {
     out = dtype;
     return true;
   }
+  refuse_placeholder_dtype(object);
   return false;
 }
 

@@ -5,6 +5,7 @@
 #include "collector.h"
 #include "eagerly/dispatch/threads.h"
 #include "eagerly/ops/initialize.h"
+#include "exchange.h"
 #include "graph_objects.h"
 #include "numpy.h"
 #include "pybind.h"
@@ -50,7 +51,9 @@ void translate(std::exception_ptr thrown) {
 
 void bind_exchange(py::module_& module) {
   static std::array<PyMethodDef, 2> functions = {tensor_function(), {}};
-  checked(PyModule_AddFunctions(module.ptr(), functions.data()));
+  for (PyMethodDef* table : {functions.data(), dlpack_functions(), buffer_functions()}) {
+    checked(PyModule_AddFunctions(module.ptr(), table));
+  }
   module.def(
       "from_numpy", [](py::handle ndarray) { return to_pybind(wrap(share_array(ndarray.ptr()))); }, py::arg("ndarray"),
       "A tensor that shares the array's memory.");

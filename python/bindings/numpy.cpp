@@ -5,6 +5,7 @@
 
 #include "conversions.h"
 #include "eagerly/dispatch/overlap.h"
+#include "out_of_scope.h"
 
 namespace eagerly::python {
 namespace {
@@ -27,6 +28,7 @@ DType dtype_of(PyObject* array) {
   const Object dtype = attribute(array, "dtype");
   const Object spelling = attribute(dtype.get(), "str");
   const std::string_view code = utf8(spelling.get());
+  if (code.substr(1, 1) == "c") refuse_complex("the NumPy array is complex");
   for (size_t i = 0; i < kDTypeCount; ++i) {
     if (code.substr(1) != kTypeCodes[i]) continue;
     if (code[0] != '|' && code[0] != kNativeOrder) {

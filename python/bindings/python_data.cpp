@@ -4,6 +4,7 @@
 #include "eagerly/autograd/history.h"
 #include "eagerly/dispatch/copy.h"
 #include "numpy.h"
+#include "out_of_scope.h"
 
 namespace eagerly::python {
 namespace {
@@ -23,6 +24,7 @@ class Flattener {
     if (is_tensor(object)) return read_tensor(unwrap(object), depth);
     if (is_numpy_array(object) || is_numpy_scalar(object)) return read_tensor(readable_array(object), depth);
     if (PyFloat_Check(object)) return add_number(object, depth);
+    if (PyComplex_Check(object)) refuse_complex("tensor()");
     if (PySequence_Check(object) == 0 || PyUnicode_Check(object) || PyBytes_Check(object)) {
       fail(ErrorKind::kType, "tensor(): the data must be numbers in nested sequences, got {}", type_name(object));
     }
@@ -48,7 +50,7 @@ class Flattener {
       if (depth == kMaxRank)
         fail(ErrorKind::kValue, "tensor(): the data has too many dimensions; the limit is {}", kMaxRank);
       shape_.push_back(length);
-      is_shape_complete_ = length == 0;
+      if (length == 0) complete_shape();
     }
     if (depth >= shape_.size())
       fail(ErrorKind::kValue, "tensor(): expected a number at depth {}, got a sequence", depth);
@@ -58,8 +60,17 @@ class Flattener {
     }
   }
 
-  void note_leaf(size_t depth) {
+  // Lists that hold one list many times can stand for more numbers than fit in memory, which then fails at once.
+  void complete_shape() {
     is_shape_complete_ = true;
+    require_valid_sizes(shape_);
+    size_t count = 1;
+    for (const int64_t size : shape_) count *= static_cast<size_t>(size);
+    numbers_.reserve(count);
+  }
+
+  void note_leaf(size_t depth) {
+    if (!is_shape_complete_) complete_shape();
     if (depth != shape_.size())
       fail(ErrorKind::kValue, "tensor(): expected a sequence at depth {}, got a number", depth);
   }
@@ -75,10 +86,14 @@ class Flattener {
   void read_sequence(PyObject* sequence, size_t depth) {
     const Py_ssize_t length = PySequence_Fast_GET_SIZE(sequence);
     note_length(depth, length);
+    Object previous;
     for (Py_ssize_t i = 0; i < length; ++i) {
       // Reading an item can run code that changes the list.
       note_length(depth, PySequence_Fast_GET_SIZE(sequence));
-      read(Object::borrow(PySequence_Fast_GET_ITEM(sequence, i)).get(), depth + 1);
+      Object item = Object::borrow(PySequence_Fast_GET_ITEM(sequence, i));
+      // A repeated item without numbers has nothing new to say, and such repeats can be nested without end.
+      if (item.get() != previous.get() || !numbers_.empty()) read(item.get(), depth + 1);
+      previous = std::move(item);
     }
   }
 
@@ -121,15 +136,17 @@ std::optional<T> optional_argument(bool (*read)(PyObject*, T&), PyObject* object
 
 PyObject* make_tensor(PyObject* /*module*/, PyObject* args, PyObject* keywords) {
   return guarded([&] {
-    static std::array<const char*, 5> names = {"data", "dtype", "device", "requires_grad", nullptr};
+    static std::array<const char*, 6> names = {"data", "dtype", "device", "requires_grad", "pin_memory", nullptr};
     PyObject* data = nullptr;
     PyObject* dtype = Py_None;
     PyObject* device = Py_None;
     PyObject* requires_grad = Py_False;
-    if (PyArg_ParseTupleAndKeywords(args, keywords, "O|$OOO!:tensor", const_cast<char**>(names.data()), &data, &dtype,
-                                    &device, &PyBool_Type, &requires_grad) == 0) {
+    int pin_memory = 0;
+    if (PyArg_ParseTupleAndKeywords(args, keywords, "O|$OOO!p:tensor", const_cast<char**>(names.data()), &data, &dtype,
+                                    &device, &PyBool_Type, &requires_grad, &pin_memory) == 0) {
       throw PythonError();
     }
+    require(pin_memory == 0, "pin_memory needs an accelerator, and there is none");
     Tensor tensor = tensor_from_data(data, optional_argument(as_dtype, dtype, "dtype"),
                                      optional_argument(as_device, device, "device"));
     if (requires_grad == Py_True) autograd::set_requires_grad(tensor, true);

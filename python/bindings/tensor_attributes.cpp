@@ -41,6 +41,7 @@ Object reversed_dims(const Tensor& self) {
 }
 
 Object matrix_transpose(const Tensor& self) {
+  if (self.rank() == 0) return wrap(self);
   require(self.rank() >= 2, "mT: expects a matrix or a batch of them, got the shape {}", self.shape());
   return wrap(ops::transpose(self, -2, -1));
 }

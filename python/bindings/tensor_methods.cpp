@@ -1,8 +1,7 @@
 // The methods of Tensor that are not ops.
 #include "conversions.h"
+#include "eagerly/autograd/history.h"
 #include "eagerly/dispatch/copy.h"
-#include "eagerly/dispatch/execute.h"
-#include "eagerly/ops/families/copy.h"
 #include "graph_objects.h"
 #include "python_data.h"
 
@@ -62,15 +61,8 @@ Object rank(const Tensor& self) { return from_int(self.rank()); }
 Object numel(const Tensor& self) { return from_int(self.numel()); }
 Object bytes_per_element(const Tensor& self) { return from_int(element_size(self.dtype())); }
 Object storage_offset(const Tensor& self) { return from_int(self.offset()); }
-Object is_contiguous(const Tensor& self) { return from_bool(self.is_contiguous()); }
 Object is_floating_point(const Tensor& self) { return from_bool(is_floating(self.dtype())); }
 Object only_item(const Tensor& self) { return from_scalar(item(self)); }
-Object on_host(const Tensor& self) { return wrap(convert(self, self.dtype(), Device())); }
-
-template <DType kDType>
-Object cast(const Tensor& self) {
-  return wrap(convert(self, kDType));
-}
 
 Object data_ptr(const Tensor& self) {
   if (!backend_of(self.device()).has_memory()) return from_int(0);
@@ -92,69 +84,6 @@ PyObject* register_hook(PyObject* self, PyObject* hook) {
   return guarded([&] { return add_tensor_hook(unwrap(self), hook); });
 }
 
-PyObject* type_as(PyObject* self, PyObject* other) {
-  return guarded([&] {
-    const Tensor& model = expect_tensor(other, "type_as(): the argument");
-    return wrap(convert(unwrap(self), model.dtype(), model.device()));
-  });
-}
-
-// The arguments of `to`: (dtype), (device, dtype) or (other), then non_blocking and copy.
-class Conversion {
- public:
-  void take_positional(PyObject* object) {
-    if (is_tensor(object) && !device_ && !dtype_) {
-      dtype_ = unwrap(object).dtype();
-      device_ = unwrap(object).device();
-    } else if (PyBool_Check(object)) {
-      take(flag_count_ == 0 ? "non_blocking" : flag_count_ == 1 ? "copy" : "", object);
-      ++flag_count_;
-    } else {
-      DType dtype{};
-      take(as_dtype(object, dtype) || device_ ? "dtype" : "device", object);
-    }
-  }
-
-  void take(std::string_view name, PyObject* object) {
-    bool fits = false;
-    if (name == "dtype") {
-      fits = object == Py_None || (!dtype_ && as_dtype(object, dtype_.emplace()));
-    } else if (name == "device") {
-      fits = object == Py_None || (!device_ && as_device(object, device_.emplace()));
-    } else if (name == "copy" || name == "non_blocking") {
-      // non_blocking permits an asynchronous copy, and a finished one satisfies it.
-      fits = PyBool_Check(object);
-      always_copies_ = always_copies_ || (name == "copy" && object == Py_True);
-    }
-    if (!fits) {
-      fail(ErrorKind::kType, "to() takes a device, a dtype or a tensor, then non_blocking and copy; got {} as '{}'",
-           type_name(object), name);
-    }
-  }
-
-  Tensor apply(const Tensor& self) const {
-    if (always_copies_) return ops::_to_copy(self, dtype_, device_);
-    return convert(self, dtype_.value_or(self.dtype()), device_.value_or(self.device()));
-  }
-
- private:
-  std::optional<DType> dtype_;
-  std::optional<Device> device_;
-  bool always_copies_ = false;
-  int flag_count_ = 0;
-};
-
-PyObject* to(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
-  return guarded([&] {
-    Conversion conversion;
-    for (Py_ssize_t i = 0; i < count; ++i) conversion.take_positional(args[i]);
-    for (Py_ssize_t k = 0; keywords != nullptr && k < PyTuple_GET_SIZE(keywords); ++k) {
-      conversion.take(utf8(PyTuple_GET_ITEM(keywords, k)), args[count + k]);
-    }
-    return wrap(conversion.apply(unwrap(self)));
-  });
-}
-
 }  // namespace
 
 PyMethodDef* tensor_methods() {
@@ -163,7 +92,6 @@ PyMethodDef* tensor_methods() {
       fastcall_def("stride", with_option<stride, kDim>, "The strides in elements, or that of one dimension."),
       fastcall_def("requires_grad_", with_option<require_grad, kRequiresGrad>,
                    "Sets requires_grad, and returns the tensor."),
-      fastcall_def("to", to, "The tensor in another dtype or on another device; itself if nothing changes."),
       without_arguments<rank>("dim", "The number of dimensions."),
       without_arguments<rank>("ndimension", "The number of dimensions."),
       without_arguments<numel>("numel", "The number of elements."),
@@ -171,24 +99,11 @@ PyMethodDef* tensor_methods() {
       without_arguments<bytes_per_element>("element_size", "The size of an element in bytes."),
       without_arguments<storage_offset>("storage_offset", "Where the first element is in the storage, in elements."),
       without_arguments<data_ptr>("data_ptr", "The address of the first element."),
-      without_arguments<is_contiguous>("is_contiguous", "Whether the elements are in row-major order without gaps."),
       without_arguments<is_floating_point>("is_floating_point", "Whether the dtype is a floating point one."),
       without_arguments<only_item>("item", "The only element, as a Python number."),
       without_arguments<to_list>("tolist", "The elements, as nested lists of Python numbers."),
-      without_arguments<on_host>("cpu", "The tensor on the CPU."),
-      without_arguments<cast<DType::kBool>>("bool", "The tensor as bool."),
-      without_arguments<cast<DType::kUInt8>>("byte", "The tensor as uint8."),
-      without_arguments<cast<DType::kInt8>>("char", "The tensor as int8."),
-      without_arguments<cast<DType::kInt16>>("short", "The tensor as int16."),
-      without_arguments<cast<DType::kInt32>>("int", "The tensor as int32."),
-      without_arguments<cast<DType::kInt64>>("long", "The tensor as int64."),
-      without_arguments<cast<DType::kFloat16>>("half", "The tensor as float16."),
-      without_arguments<cast<DType::kBFloat16>>("bfloat16", "The tensor as bfloat16."),
-      without_arguments<cast<DType::kFloat32>>("float", "The tensor as float32."),
-      without_arguments<cast<DType::kFloat64>>("double", "The tensor as float64."),
       without_arguments<retain_grad>("retain_grad", "Makes backward fill `.grad`, although this is no leaf."),
       without_arguments<detach_in_place>("detach_", "Forgets the tensor's history, and returns it."),
-      {"type_as", type_as, METH_O, "The tensor with the dtype and device of another."},
       {"register_hook", register_hook, METH_O,
        "Calls `hook(grad)` in backward; a tensor that it returns replaces the gradient."},
       {},

@@ -8,10 +8,10 @@
 #include "collector.h"
 #include "conversions.h"
 #include "eagerly/dispatch/copy.h"
-#include "eagerly/ops/families/creation.h"
 #include "eagerly/ops/families/view.h"
+#include "legacy_constructor.h"
 #include "op_call.h"
-#include "python_data.h"
+#include "tensor_conversion.h"
 
 namespace eagerly::python {
 
@@ -82,32 +82,8 @@ int clear(PyObject* self) {
   return 0;
 }
 
-// PyTorch's old constructor: `Tensor()`, `Tensor(2, 3)`, `Tensor(data)` and `Tensor(tensor)`.
-Tensor construct(PyObject* args) {
-  if (PyTuple_GET_SIZE(args) == 0) return ops::empty({0});
-  PyObject* first = PyTuple_GET_ITEM(args, 0);
-  if (PyTuple_GET_SIZE(args) == 1 && is_tensor(first)) return ops::alias(unwrap(first));
-  if (PyTuple_GET_SIZE(args) == 1 && !is_size(first) && PySequence_Check(first) != 0) {
-    return tensor_from_data(first, default_dtype(), std::nullopt);
-  }
-  PyObject* sizes = PyTuple_GET_SIZE(args) == 1 && is_size(first) ? first : args;
-  Shape shape(PyTuple_GET_SIZE(sizes));
-  for (size_t i = 0; i < shape.size(); ++i) {
-    if (!as_integer(PyTuple_GET_ITEM(sizes, i), shape[i])) {
-      fail(ErrorKind::kType, "Tensor() takes sizes or a sequence of data, got {}; use eagerly.tensor()",
-           type_name(PyTuple_GET_ITEM(sizes, i)));
-    }
-  }
-  return ops::empty(shape);
-}
-
 PyObject* tensor_new(PyTypeObject* type, PyObject* args, PyObject* keywords) {
-  return guarded([&] {
-    if (keywords != nullptr && PyDict_GET_SIZE(keywords) != 0) {
-      fail(ErrorKind::kType, "Tensor() takes no keyword arguments; use eagerly.tensor()");
-    }
-    return wrap_as(type, construct(args));
-  });
+  return guarded([&] { return wrap_as(type, construct_tensor(args, keywords)); });
 }
 
 PyObject* make_subclass(PyObject* /*unused*/, PyObject* args, PyObject* keywords) {
@@ -182,11 +158,12 @@ PyObject* positive(PyObject* self) { return Py_NewRef(self); }
 
 PyMethodDef* all_methods() {
   auto* methods = new std::vector<PyMethodDef>;  // the type refers to it for good
-  for (const PyMethodDef* table : {method_table(), tensor_methods()}) {
+  for (const PyMethodDef* table : {method_table(), tensor_methods(), conversion_methods()}) {
     for (; table->ml_name != nullptr; ++table) methods->push_back(*table);
   }
   methods->push_back(method_def("_make_subclass", make_subclass, METH_VARARGS | METH_KEYWORDS | METH_STATIC,
                                 "An instance of a subclass that shares the elements of `data`, without its history."));
+  methods->push_back(new_method());
   methods->emplace_back();
   return methods->data();
 }

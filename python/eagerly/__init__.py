@@ -37,8 +37,10 @@ from eagerly._C import (
 )
 
 # isort: split
-from eagerly import _C_ops, _tensor, autograd
+from eagerly import _C_ops, _out_of_scope, _tensor, autograd
 from eagerly._counting import nonzero, unique, unique_consecutive, unravel_index
+from eagerly._dtypes import can_cast, finfo, iinfo, result_type
+from eagerly._exchange import asarray, from_dlpack, frombuffer
 from eagerly._functions import allclose, as_tensor, equal, is_floating_point, is_tensor, numel
 from eagerly._layouts import (
     channels_last,
@@ -49,7 +51,36 @@ from eagerly._layouts import (
     preserve_format,
     strided,
 )
+from eagerly._legacy import (
+    BFloat16Tensor,
+    BoolTensor,
+    ByteTensor,
+    CharTensor,
+    DoubleTensor,
+    FloatTensor,
+    HalfTensor,
+    IntTensor,
+    LongTensor,
+    ShortTensor,
+)
 from eagerly._ops import *
+from eagerly._queries import (
+    conj,
+    conj_physical,
+    get_default_device,
+    get_device,
+    imag,
+    is_complex,
+    is_conj,
+    is_neg,
+    is_nonzero,
+    is_same_size,
+    is_signed,
+    isreal,
+    real,
+    resolve_conj,
+    resolve_neg,
+)
 from eagerly._shapes import (
     atleast_1d,
     atleast_2d,
@@ -64,7 +95,7 @@ from eagerly._shapes import (
 from eagerly.autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
 
 # isort: split
-from eagerly import linalg, nn, optim, random, special
+from eagerly import linalg, nn, optim, random, special, testing, utils
 from eagerly._printing import set_printoptions
 from eagerly._trace_op import trace_op
 from eagerly.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
@@ -72,3 +103,4 @@ from eagerly.random import get_rng_state, initial_seed, manual_seed, seed, set_r
 half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64
 pi, e, inf, nan = 3.141592653589793, 2.718281828459045, 1e999, 1e999 * 0
+globals().update(_out_of_scope.NAMES)

@@ -82,12 +82,14 @@ def _attributes(self: Tensor) -> dict[str, Any]:
     return {**vars(self), **{name: getattr(self, name) for name in slots if hasattr(self, name)}}
 
 
-def _deepcopy(self: Tensor, memo: dict[int, Any]) -> Tensor:
+def _deepcopy(self: Tensor, memo: dict[Any, Any]) -> Tensor:
     from copy import deepcopy
 
     if not self.is_leaf:
         raise RuntimeError("only graph leaves can be deep-copied; detach() this tensor, or clone() it")
-    copy = memo[id(self)] = Tensor._make_subclass(type(self), self.detach().clone(), self.requires_grad)
+    # Tensors that share a storage share its copy.
+    data = _C.copy_with_storage(self, memo.setdefault("eagerly.storages", {}))
+    copy = memo[id(self)] = Tensor._make_subclass(type(self), data, self.requires_grad)
     copy.grad = deepcopy(self.grad, memo)
     for name, value in _attributes(self).items():
         setattr(copy, name, deepcopy(value, memo))

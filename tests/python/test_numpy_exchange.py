@@ -126,7 +126,7 @@ def test_read_only_memory_is_never_written(recwarn):
     assert array.tolist() == [1, 2]
 
 
-@pytest.mark.parametrize("dtype", ["complex64", "uint16", "uint64", "longdouble", "object", "U3", "datetime64[s]"])
+@pytest.mark.parametrize("dtype", ["uint16", "uint64", "longdouble", "object", "U3", "datetime64[s]"])
 @pytest.mark.parametrize("convert", [eagerly.from_numpy, eagerly.tensor])
 def test_an_unsupported_dtype_is_a_type_error(dtype, convert):
     with pytest.raises(TypeError):

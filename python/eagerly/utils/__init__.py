@@ -1,0 +1,5 @@
+"""Tools around tensors and autograd."""
+
+from eagerly.utils import dlpack
+
+__all__ = ["dlpack"]
