@@ -58,7 +58,8 @@ def as_text(outcomes: Sequence[Outcome], verbosity: int) -> str:
         lines += [line for outcome in group if outcome not in plain for line in _details(outcome, verbosity)]
     if verbosity:
         slowest = sorted(outcomes, key=lambda outcome: -outcome.seconds)[:8]
-        lines.append("slowest: " + ", ".join(f"{outcome.name} {outcome.seconds:.1f} s" for outcome in slowest))
+        times = ", ".join(f"{outcome.name} {outcome.seconds:.1f}" for outcome in slowest)
+        lines.append(f"seconds: {sum(outcome.seconds for outcome in outcomes):.0f} in all; {times}")
     return "\n".join([*lines, "", _totals(outcomes), f"{len(outcomes)} entries: {', '.join(counts)}"])
 
 

@@ -15,6 +15,9 @@ def adopt_our_ties(name: str, args: Any, kwargs: dict[str, Any], theirs: Any, ou
 
     The values are gathered from PyTorch's input afresh, so that its gradient follows our positions.
     """
+    if name == "msort":
+        # It returns no positions, so only its gradient shows its order, which we keep stable and PyTorch need not.
+        return args[0].sort(dim=0, stable=True).values
     if name not in _DIM_POSITIONS or kwargs.get("stable") or not tensors_in(ours):
         return theirs
     if name != "argsort" and not isinstance(theirs, tuple):
