@@ -20,6 +20,7 @@ def parse_options() -> argparse.Namespace:
         "-v", "--verbose", action="count", default=0, help="show each kind of difference; -vv, each one"
     )
     parser.add_argument("--dtypes", nargs="+", choices=ALL_DTYPES, default=DTYPES, metavar="DTYPE")
+    parser.add_argument("--extended", action="store_true", help="use reference_inputs, which add extreme values; slow")
     parser.add_argument("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 8), help="processes to use")
     parser.add_argument("--timeout", type=float, default=300, help="seconds that one entry may take")
     parser.add_argument("--markdown", action="store_true", help="print a table")
@@ -60,7 +61,7 @@ def main() -> None:
     outcomes = []
     progress = sys.stderr.isatty()
     for outcome in workers.run_all(
-        lambda name: trial.run_entry(name, options.dtypes), chosen, options.jobs, options.timeout
+        lambda name: trial.run_entry(name, options.dtypes, options.extended), chosen, options.jobs, options.timeout
     ):
         outcomes.append(outcome)
         if progress:

@@ -19,10 +19,15 @@ def _call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
-# The wrapper restores the generator after a call, which would hide whether the call drew from it.
+_REPLACEMENTS = {
+    # It restores the generator after a call, which would hide whether the call drew from it.
+    "wrapper_set_seed": _call,
+    # It searches the stack for a running unittest, which would be a fifth of the whole run.
+    "extract_test_fn": lambda: None,
+}
 for _name, _module in list(sys.modules.items()):
-    if _name.startswith("torch.testing._internal") and "wrapper_set_seed" in vars(_module):
-        vars(_module)["wrapper_set_seed"] = _call
+    if _name.startswith("torch.testing._internal"):
+        vars(_module).update({name: new for name, new in _REPLACEMENTS.items() if name in vars(_module)})
 
 
 def _seeded(items: Iterable[Any]) -> Iterator[Any]:
@@ -37,14 +42,15 @@ def _seeded(items: Iterable[Any]) -> Iterator[Any]:
         yield item
 
 
-def samples(entry: Any, dtype_name: str) -> Iterator[Any]:
+def samples(entry: Any, dtype_name: str, extended: bool) -> Iterator[Any]:
     """The samples that need no gradient, and then, where PyTorch has one in this dtype, those that do."""
     dtype = getattr(torch, dtype_name)
     if dtype not in entry.supported_dtypes("cpu"):
         return
-    yield from _seeded(entry.sample_inputs("cpu", dtype, requires_grad=False, set_seed=False))
+    generate = entry.reference_inputs if extended else entry.sample_inputs
+    yield from _seeded(generate("cpu", dtype, requires_grad=False, set_seed=False))
     if dtype.is_floating_point and entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu"):
-        yield from _seeded(entry.sample_inputs("cpu", dtype, requires_grad=True, set_seed=False))
+        yield from _seeded(generate("cpu", dtype, requires_grad=True, set_seed=False))
 
 
 def error_inputs(entry: Any) -> Iterator[Any]:

@@ -170,14 +170,14 @@ class _Trial:
         return finding and replace(finding, cause=f"error input ({str(case.error_regex)[:60]}): {finding.cause}")
 
 
-def run_entry(name: str, dtypes: Sequence[str]) -> Outcome:
+def run_entry(name: str, dtypes: Sequence[str], extended: bool = False) -> Outcome:
     entry, outcome, start = database.ENTRIES[name], Outcome(name), time.perf_counter()
     try:
         trial = _Trial(entry, our_function(entry.op, entry.name), outcome)
     except AttributeError as error:
         return Outcome(name, [Finding(Verdict.MISSING, describe_error(error))])
     for dtype in dtypes:
-        for sample in database.samples(entry, dtype):
+        for sample in database.samples(entry, dtype, extended):
             if finding := trial.run_sample(sample):
                 outcome.findings.append(replace(finding, sample=f"{dtype}: {_describe_sample(sample)}"))
                 if finding.cause.startswith("AttributeError"):
