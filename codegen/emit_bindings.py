@@ -12,6 +12,7 @@ from .model import Op, Type
 from .operators import OPERATORS
 
 _KEYWORD_FLAGS = {"out": "kTakesOut", "requires_grad": "kTakesRequiresGrad", "inplace": "kTakesInplace"}
+_VARIANT_FLAGS = {"spread": "kSpreads", "exact_out": "kExactOut", "distinct_out": "kDistinctOut"}
 
 
 def _needs_tensor(op: Op) -> bool:
@@ -21,8 +22,8 @@ def _needs_tensor(op: Op) -> bool:
 
 def _overload(form: Form, home: Home) -> str:
     flags = [_KEYWORD_FLAGS[keyword] for keyword in form.keywords] + (["kInplace"] if form.inplace else [])
-    flags += ["kSpreads"] if "spread" in form.op.variants else []
     flags += ["kNeedsTensor"] if home not in ("c_ops", "method") and _needs_tensor(form.op) else []
+    flags += [flag for variant, flag in _VARIANT_FLAGS.items() if variant in form.op.variants]
     return f"{{&ops::schema::{form.op.name}, {' | '.join(f'Overload::{flag}' for flag in flags) or '0'}}}"
 
 

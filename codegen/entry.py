@@ -32,7 +32,7 @@ _KEYS = (
     *("formula", "elementwise", "overflow", "shape", "body", "composite", "widen", "backward", "differentiable"),
     *("let", "samples", "domain", "numpy"),
 )
-_VARIANTS = ("function", "method", "inplace", "out", "nn", "factory", "spread", "numbers")
+_VARIANTS = ("function", "method", "inplace", "out", "nn", "factory", "spread", "numbers", "exact_out", "distinct_out")
 _MODULES = ("nn", "linalg", "special")
 _CATEGORIES: tuple[Category, ...] = ("bool", "int", "float")
 

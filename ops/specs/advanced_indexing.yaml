@@ -107,7 +107,7 @@
   args: (Tensor input, Tensor index)
   doc: The elements of the flattened tensor at `index`.
   composite: _take(reshape(input, [-1]), 0, index)
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out, distinct_out]
   numpy: np.take(input, index)
   samples: ["T(3, 4), I(12, 2, 3, low=-12)", "T(), I(1)"]
 

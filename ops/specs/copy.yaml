@@ -65,7 +65,7 @@
   names: [cat, concat, concatenate]
   shape: cat_shape
   composite: cat_composite
-  variants: [function, out]
+  variants: [function, out, distinct_out]
   backward:
     tensors: _cat_backward(grad, tensors.shapes, dim)
   numpy: np.concatenate([t for t in tensors if t.shape != (0,)] or tensors, dim)

@@ -12,7 +12,7 @@
   args: (Tensor input, Dim dim, Tensor index, *, bool sparse_grad=False)
   doc: Reads `input` along `dim` at the positions in `index`, which gives the result its shape.
   composite: gather_composite
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out, distinct_out]
   numpy: gather(input, dim, index)
   samples: *gathers
 
@@ -35,7 +35,7 @@
   args: (Tensor input, Dim dim, Tensor index, Tensor src)
   doc: A copy of `input` with `src` added along `dim` at the positions in `index`.
   composite: scatter_add_composite
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out, distinct_out]
   numpy: scatter_add(input, dim, index, src)
   samples: *additions
 
@@ -43,7 +43,7 @@
   args: (Tensor input, Dim dim, Tensor index)
   doc: The slices along `dim` at the positions in the vector `index`.
   composite: index_select_composite
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out, distinct_out]
   numpy: np.take(input, index.reshape(-1), dim)
   samples: ["T(3, 4), 0, I(3, 5)", "T(2, 3, 4), -2, I(3, 2)", "T(3), 0, I(3)", "T(3, 4), 1, I(4, 0)"]
 

@@ -51,7 +51,7 @@
   doc: A vector of the elements where `mask` holds. The two are broadcast.
   composite: masked_select_composite
   effects: {reads_values: true}
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out, distinct_out]
   numpy: np.broadcast_to(input, np.broadcast(input, mask).shape)[mask | np.zeros(input.shape, bool)]
   samples: ["T(3, 4), B(3, 4)", "T(3, 1), B(5)", "T(), B()"]
 

@@ -34,7 +34,7 @@
   doc: The largest element over `dim`, or over everything. NaN wins, and ties share the gradient.
   shape: amax_shape
   primitive: true
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out]
   backward:
     input: _extremum_backward(grad, input, result, dim)
   numpy: reduce(np.max, input, dim, keepdim)
@@ -45,7 +45,7 @@
   doc: The smallest element over `dim`, or over everything. NaN wins, and ties share the gradient.
   shape: amin_shape
   composite: amin_composite
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out]
   backward:
     input: _extremum_backward(grad, input, result, dim)
   numpy: reduce(np.min, input, dim, keepdim)

@@ -76,7 +76,7 @@
   args: (Tensor input, Dim dim, Tensor index, Tensor src, *, str? reduce=None)
   doc: "`scatter_` on a copy."
   composite: scatter_(clone(input), dim, index, src, reduce=reduce)
-  variants: [function, method, out]
+  variants: [function, method, out, exact_out, distinct_out]
   numpy: *scattered
   samples: *sources
 

@@ -104,6 +104,9 @@ Tensor arange_composite(Scalar start, Scalar end, Scalar step, std::optional<DTy
     if (type != DType::kInt64 || !is_integral)
       require_fits("arange", start.real() + static_cast<double>(count - 1) * step.real(), type);
   }
+  // As in PyTorch, an integer dtype truncates the start and the step, and not each element.
+  if (!is_floating(type) && step.fits(DType::kInt64) && count > 0)
+    return _sequence(count, start.integer(), step.integer(), type, device.value_or(Device()));
   return _sequence(count, start, step, type, device.value_or(Device()));
 }
 
@@ -112,6 +115,7 @@ Tensor linspace_composite(Scalar start, Scalar end, int64_t steps, std::optional
   require(steps >= 0, "linspace: the number of steps must be non-negative, got {}", steps);
   const DType type = dtype.value_or(default_dtype());
   const Device place = device.value_or(Device());
+  if (!is_floating(type)) std::tie(start, end) = std::pair(std::trunc(start.real()), std::trunc(end.real()));
   const double step = steps > 1 ? (end.real() - start.real()) / static_cast<double>(steps - 1) : 0;
   // Counting each half from its own end makes both ends exact.
   const int64_t upper = steps / 2;

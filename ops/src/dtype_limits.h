@@ -15,4 +15,14 @@ inline Scalar limit_of(DType dtype, bool highest) {
   return highest ? largest : -largest - 1;
 }
 
+// The significant bits of a floating dtype.
+inline int precision_of(DType dtype) {
+  switch (dtype) {
+    case DType::kBFloat16: return 8;
+    case DType::kFloat16: return 11;
+    case DType::kFloat32: return 24;
+    default: return 53;
+  }
+}
+
 }  // namespace eagerly::ops

@@ -5,20 +5,12 @@
 #include <numbers>
 
 #include "checks.h"
+#include "dtype_limits.h"
 #include "eagerly/dispatch/copy.h"
 #include "eagerly/ops/families/random.h"
 
 namespace eagerly::ops {
 namespace {
-
-int precision_of(DType dtype) {
-  switch (dtype) {
-    case DType::kBFloat16: return 8;
-    case DType::kFloat16: return 11;
-    case DType::kFloat32: return 24;
-    default: return 53;
-  }
-}
 
 int64_t count_of(IntList size) {
   require_valid_sizes(size);

@@ -146,7 +146,7 @@ Tensor sum_to_size_composite(const Tensor& input, IntList size) {
   for (int64_t dim = 0; dim < input.rank(); ++dim) {
     if (dim < added || size[dim - added] != input.size(dim)) dims.push_back(dim);
   }
-  if (dims.empty()) return input;
+  if (dims.empty()) return size.empty() && !is_floating(input.dtype()) ? sum(input) : input;
   if (added == 0 || added == std::ssize(dims)) return sum(input, dims, /*keepdim=*/added == 0);
   return view(sum(input, dims), size);
 }
@@ -162,7 +162,8 @@ Tensor spread_composite(const Tensor& input, IntList size, IntList dim, bool ave
 Tensor extremum_backward_composite(const Tensor& upstream, const Tensor& input, const Tensor& extremum, IntList dim) {
   const Shape kept = reduced_shape(input.shape(), DimSet("_extremum_backward", dim, input.rank()), /*keepdim=*/true);
   // A NaN extremum came from the NaN elements.
-  const Tensor chosen = bitwise_or(eq(input, reshape(extremum, kept)), isnan(input));
+  const Tensor found = reshape(extremum, kept);
+  const Tensor chosen = where(isnan(found), isnan(input), eq(input, found));
   return where(chosen, reshape(upstream, kept) / sum(chosen, dim, /*keepdim=*/true), 0);
 }
 

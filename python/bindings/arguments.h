@@ -26,6 +26,8 @@ struct Overload {
     kTakesInplace = 8,
     kSpreads = 16,
     kNeedsTensor = 32,  // one of its two operands may be a number, but not both
+    kExactOut = 64,
+    kDistinctOut = 128,
   };
 
   const Op* op;

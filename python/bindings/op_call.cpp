@@ -3,6 +3,7 @@
 #include <map>
 
 #include "eagerly/autograd/call.h"
+#include "eagerly/dispatch/overlap.h"
 #include "numpy.h"
 
 namespace eagerly::python {
@@ -38,7 +39,17 @@ PyTypeObject* results_type(const Op& op) {
   return wrap_several(op, results);
 }
 
-[[gnu::noinline]] void write_to(const Op& op, const Arguments& arguments, Results& outputs) {
+void require_distinct(const Op& op, const Arguments& arguments, const Tensor& output) {
+  for (const Value& argument : std::span(arguments.values.data(), op.params.size())) {
+    for (const Tensor& input : argument.held_tensors()) {
+      const bool is_same = input.shares_storage(output) && input.offset() == output.offset();
+      require(!is_same && !may_clobber(output, input), "{}: out= shares memory with an argument; clone() one", op.name);
+    }
+  }
+}
+
+[[gnu::noinline]] void write_to(const Overload& overload, const Arguments& arguments, Results& outputs) {
+  const Op& op = *overload.op;
   if (PyTuple_Check(arguments.out) || PyList_Check(arguments.out)) {
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(arguments.out); ++i) {
       outputs.push_back(expect_tensor(PySequence_Fast_GET_ITEM(arguments.out, i), "each item of 'out'"));
@@ -46,17 +57,26 @@ PyTypeObject* results_type(const Op& op) {
   } else {
     outputs.push_back(expect_tensor(arguments.out, "argument 'out'"));
   }
+  for (const Tensor& output : (overload.flags & Overload::kDistinctOut) != 0 ? TensorList(outputs) : TensorList()) {
+    require_distinct(op, arguments, output);
+  }
+  // Such an op gives the dtype of its first argument, or positions.
+  for (const Tensor& output : (overload.flags & Overload::kExactOut) != 0 ? TensorList(outputs) : TensorList()) {
+    const DType dtype = op.has(Op::kDifferentiable) ? arguments.values[0].tensor().dtype() : DType::kInt64;
+    require(output.dtype() == dtype, "{}: out= must have the dtype {}, got {}", op.name, dtype, output.dtype());
+  }
   autograd::call_out(op, arguments.values.data(), outputs);
 }
 
-[[gnu::always_inline]] inline Object invoke(const Op& op, const Arguments& arguments) {
+[[gnu::always_inline]] inline Object invoke(const Overload& overload, const Arguments& arguments) {
+  const Op& op = *overload.op;
   if (arguments.inplace) {
     autograd::call_inplace(op, arguments.values.data());
     return wrap(arguments.values[0].tensor());
   }
   Results results;
   if (arguments.out != nullptr) {
-    write_to(op, arguments, results);
+    write_to(overload, arguments, results);
   } else {
     op.call(arguments.values.data(), results);
   }
@@ -101,7 +121,7 @@ PyObject* call_overloads(const CallSite& site, std::span<const Overload> overloa
     for (const Overload& overload : overloads) {
       Arguments arguments;
       if (arguments.parse(overload, site)) [[likely]] {
-        return invoke(*overload.op, arguments);
+        return invoke(overload, arguments);
       }
     }
     fail_to_match(site, overloads);

@@ -41,6 +41,7 @@ from eagerly import _C_ops, _out_of_scope, _tensor, autograd
 from eagerly._counting import nonzero, unique, unique_consecutive, unravel_index
 from eagerly._dtypes import can_cast, finfo, iinfo, result_type
 from eagerly._exchange import asarray, from_dlpack, frombuffer
+from eagerly._finite_differences import gradient
 from eagerly._functions import allclose, as_tensor, equal, is_floating_point, is_tensor, numel
 from eagerly._layouts import (
     channels_last,
@@ -87,6 +88,7 @@ from eagerly._shapes import (
     atleast_3d,
     broadcast_shapes,
     broadcast_tensors,
+    combinations,
     dsplit,
     hsplit,
     meshgrid,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eagerly import _C_ops
+from eagerly import _C, _C_ops
 from eagerly._C import Size, Tensor
 
 TYPE_CHECKING = False
@@ -51,6 +51,17 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -
     shape = [vector.numel() for vector in vectors]
     grids = [vector.view(-1, *[1] * (len(shape) - 1 - dim)).expand(shape) for dim, vector in enumerate(vectors)]
     return tuple(grid.transpose(0, 1) if indexing == "xy" and len(shape) > 1 else grid for grid in grids)
+
+
+def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
+    """A row for each way to choose `r` elements of a vector, in the order of `itertools`."""
+    import itertools
+
+    if _listed("combinations", ((input,),))[0].ndim != 1 or r < 0:
+        raise RuntimeError(f"combinations: expects a vector and r >= 0, got the shape {input.shape} and {r}")
+    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
+    places = _C.tensor(list(choose(range(len(input)), r)), dtype=_C.int64, device=input.device)
+    return input[places.view(-1, r)] if r else input.new_empty(0)
 
 
 def _each(function: str, tensors: tuple[Any, ...], widen: Callable[[Tensor], Tensor]) -> Any:

@@ -18,6 +18,10 @@ ADVANCED = [
     *(at[np.array([2, 0])], at[np.array([-1, 0])], at[np.array([[1], [0]])], at[np.array([], np.int64)]),
     *(at[:, np.array([3, 1])], at[..., np.array([[4, 0], [1, -2]])], at[1:, np.array([2, 0]), ::2]),
     *(at[1, np.array([3, 0])], at[None, np.array([1, 2])], at[np.array([2, 1], np.int32)], at[np.array(1)]),
+    *(at[np.array([0, 2]), np.array([3, -4])], at[:, np.array([[0], [3]]), np.array([4, 1, 0])]),
+    *(at[np.array([2, 1]), :, np.array([0, 4])], at[np.array([1]), None, np.array([0, 2])], at[True], at[..., False]),
+    *(at[VALUES % 7 > 3], at[:, VALUES[0] % 3 == 0], at[VALUES[:, 0, 0] > 0, 1:], at[VALUES < 0]),
+    at[VALUES[:, 0, 0] > 0, ..., np.array([4, 0])],
 ]
 
 
@@ -29,7 +33,7 @@ def with_tensors(index):
 
 @pytest.mark.parametrize("index", BASIC + ADVANCED, ids=repr)
 @pytest.mark.parametrize("layout", ["contiguous", "gaps", "permuted"])
-def test_reading(index, layout):
+def test_reading(index, layout, kernels):
     x = Array(VALUES, "float32").tensor(layout)
     assert_holds(x[with_tensors(index)], Array(VALUES[index], "float32"))
 
@@ -48,13 +52,13 @@ def test_indexing_with_a_tensor_copies():
     assert x.tolist() == [1, 1, 1]
 
 
-@pytest.mark.parametrize("index", BASIC, ids=repr)
+@pytest.mark.parametrize("index", BASIC + ADVANCED, ids=repr)
 @pytest.mark.parametrize("layout", ["contiguous", "permuted"])
-def test_writing_a_number_a_tensor_and_a_broadcast_tensor(index, layout):
+def test_writing_a_number_a_tensor_and_a_broadcast_tensor(index, layout, kernels):
     shape = VALUES[index].shape
     for value in (-7, -np.arange(np.prod(shape)).reshape(shape) - 1.0, -np.ones(shape[-1:])):
         x, expected = Array(VALUES, "float64").tensor(layout), VALUES.copy()
-        x[index] = value if isinstance(value, int) else to_tensor(value, "float64")
+        x[with_tensors(index)] = value if isinstance(value, int) else to_tensor(value, "float64")
         expected[index] = value
         assert_close(to_numpy(x), expected)
 
@@ -65,12 +69,12 @@ def test_gradients_of_reading_with_a_tensor(index):
     check_gradients(lambda inputs: [inputs[0][with_tensors(index)]], [VALUES / 60])
 
 
-@pytest.mark.parametrize("index", BASIC, ids=repr)
+@pytest.mark.parametrize("index", BASIC + ADVANCED, ids=repr)
 def test_gradients_of_reading_and_writing(index):
     def function(inputs):
         x, value = inputs
         y = x * x
-        y[index] = value * x[index]
+        y[with_tensors(index)] = value * x[with_tensors(index)]
         return [y]
 
     arrays = [VALUES / 60, np.asarray(np.cos(VALUES[index]))]
@@ -131,6 +135,9 @@ def test_repeated_indices_accumulate_their_gradients():
         (at[np.array([-4])], IndexError),
         (at[:, np.array([2**40])], IndexError),
         (at[np.array([0.0])], IndexError),
+        (at[np.array([0, 1]), np.array([0, 1, 2])], IndexError),
+        (at[np.array([True, False])], IndexError),
+        (at[np.array([0]), np.array([4])], IndexError),
         (at[1.0], IndexError),
         (at[::0], ValueError),
         (at[::-1], ValueError),
@@ -142,22 +149,34 @@ def test_a_bad_index_raises(index, error):
     x = to_tensor(VALUES, "float32")
     with pytest.raises(error):
         x[with_tensors(index)]
-    with pytest.raises((error, NotImplementedError) if "array" in repr(index) else error):
+    with pytest.raises(error):
         x[with_tensors(index)] = 1
 
 
-@pytest.mark.parametrize("index", [at[VALUES > 7], at[np.array([0, 1]), np.array([1, 2])], at[True]], ids=range(3))
-def test_other_advanced_indexing_is_not_implemented(index):
-    x = to_tensor(VALUES, "float32")
-    with pytest.raises(NotImplementedError):
-        x[with_tensors(index)]
-    with pytest.raises(NotImplementedError):
-        x[with_tensors(index)] = 1
+def test_a_write_with_a_bad_position_changes_nothing(kernels):
+    x, positions = eagerly.zeros(3), eagerly.tensor([0, 3])
+    for write in (x.__setitem__, lambda i, v: x.scatter_(0, i, v), lambda i, v: x.index_add_(0, i, v)):
+        with pytest.raises(IndexError, match="3 is out of bounds"):
+            write(positions, eagerly.ones(2))
+    assert (x.tolist(), x._version) == ([0, 0, 0], 0)
 
 
-def test_writing_through_an_index_tensor_is_not_implemented():
-    with pytest.raises(NotImplementedError):
-        eagerly.ones(3)[eagerly.tensor([0, 1])] = 1
+def test_a_write_reads_its_arguments_as_they_were(kernels):
+    x = eagerly.tensor([1, 2, 0])
+    x[x] = x
+    assert x.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("shape", [(40, 5000), (3000, 70), (200_000,)])
+def test_large_reads_and_accumulating_writes_split_between_threads(shape):
+    generator = np.random.default_rng(0)
+    values, rows = generator.integers(-9, 9, shape), generator.integers(-shape[0], shape[0], shape[0])
+    for layout in ("contiguous", "gaps"):
+        x, expected = Array(values, "int64").tensor(layout), values.copy()
+        picked = x[eagerly.tensor(rows)]
+        assert_close(to_numpy(picked), values[rows])
+        np.add.at(expected, rows, values[rows])
+        assert_close(to_numpy(x.index_put_((eagerly.tensor(rows),), picked, accumulate=True)), expected)
 
 
 def test_a_bad_value_raises():

@@ -1,4 +1,4 @@
-"""Random programs of views, in-place writes and broadcasting, run on Eagerly and on NumPy.
+"""Random programs of views, indexing, in-place writes and broadcasting, run on Eagerly and on NumPy.
 
 A program is a list of steps, each a pair of statements in the two libraries' spellings. Views are taken early and read
 late, so they must follow every write to their base, in values and in history. No step saves a tensor that a later one
@@ -28,7 +28,9 @@ class Program:
         self.define("x0.clone()", "x0.copy()")
         self.define(f"eagerly.ones({self.random.choice(SHAPES)}, dtype=eagerly.float64)")
         while len(self.lines) < STEPS:
-            self.random.choice([self.view, self.view, self.write, self.write, self.compute])()
+            self.random.choice(
+                [self.view, self.view, self.write, self.write, self.compute, self.read_picks, self.write_picks]
+            )()
 
     def emit(self, line, numpy_line):
         self.lines.append(line)
@@ -62,8 +64,40 @@ class Program:
         choices += [(f"{x}.expand(2, *{x}.shape)", f"np.broadcast_to({x}, (2, *{x}.shape))")] * (array.size < 20)
         choices += [(f"{x}.view(-1)", f"{x}.reshape(-1)")] * array.flags.c_contiguous
         choices += [(f"{x}.unbind()[-1]", f"{x}[-1, ...]"), (f"{x}.split(2)[0]", f"{x}[:2]")] * (array.ndim > 0)
+        choices += [(f"{x}.diagonal()", f"np.einsum('ii->i', {x}[:min({x}.shape), :min({x}.shape)])")] * (
+            array.ndim == 2
+        )
+        if array.ndim > 0 and len(array) > 1:
+            choices.append((f"{x}.unfold(0, 2, 1)", f"np.lib.stride_tricks.sliding_window_view({x}, 2, 0)"))
         expression, numpy_expression = self.random.choice(choices)
-        self.define(expression, numpy_expression, x in self.read_only or "expand" in expression)
+        self.define(
+            expression, numpy_expression, x in self.read_only or "expand" in expression or "unfold" in expression
+        )
+
+    def picks(self, shape, distinct):
+        """An index with lists of positions or masks, all of which pick equally many."""
+        count = self.random.randint(1, min(shape))
+        parts = []
+        for size in shape:
+            places = self.random.sample(range(size), count)
+            repeated = places if distinct else self.random.choices(range(-size, size), k=count)
+            parts.append(self.random.choice([":", repeated, [place in places for place in range(size)]]))
+        if all(part == ":" for part in parts):
+            parts[-1] = places
+        return ", ".join(map(str, parts)) + ","
+
+    def read_picks(self):
+        if x := self.pick(lambda name: self.arrays[name].ndim > 0):
+            expression = f"{x}[{self.picks(self.arrays[x].shape, distinct=False)}]"
+            self.define(expression, f"np.array({expression}, order='C')")
+
+    def write_picks(self):
+        if x := self.pick(lambda name: name not in self.read_only and self.arrays[name].ndim > 0):
+            target = f"{x}[{self.picks(self.arrays[x].shape, distinct=True)}]"
+            shape = eval(target, {}, self.arrays).shape
+            source = self.pick(lambda name: self.broadcasts_to(name, shape)) or "0.25"
+            sign = self.random.choice(["=", "+="])
+            self.emit(f"{target} {sign} {source}", f"{target} {sign} np.copy({source})")
 
     def broadcasts_to(self, name, shape):
         own = self.arrays[name].shape

@@ -98,3 +98,26 @@ def test_memory_formats():
     assert last.clone(memory_format="contiguous_format").stride() == (60, 20, 5, 1)
     with pytest.raises(RuntimeError, match="4 dimensions"):
         images[0].clone(memory_format="channels_last")
+
+
+def test_combinations():
+    x = eagerly.tensor([1, 2, 3])
+    assert eagerly.combinations(x).tolist() == [[1, 2], [1, 3], [2, 3]]
+    assert eagerly.combinations(x[:2], with_replacement=True).tolist() == [[1, 1], [1, 2], [2, 2]]
+    assert eagerly.combinations(x, 4).shape == (0, 4)
+
+
+def test_strided_factories():
+    assert eagerly.empty_strided((2, 3), (1, 4)).fill_(1).stride() == (1, 4)
+    assert eagerly.ones(1).long().new_empty_strided((2,), (0,)).dtype is eagerly.int64
+    with pytest.raises(RuntimeError, match="overflow"):
+        eagerly.empty_strided((5, 5), (2**62, 1))
+
+
+def test_a_strict_out_is_refused_untouched():
+    x = eagerly.tensor([1.0, 2.0])
+    with pytest.raises(RuntimeError, match="shares memory"):
+        eagerly.gather(x, 0, eagerly.tensor([1, 0]), out=x)
+    with pytest.raises(RuntimeError, match="dtype"):
+        eagerly.amax(x.long().expand(3, 2), 0, out=x)
+    assert x.tolist() == [1, 2]

@@ -18,7 +18,7 @@ def degrees_lost(unbiased, correction):
 
 
 def sum_to_size(x, size):
-    if x.shape == tuple(size):
+    if x.shape == tuple(size) and size:
         return x
     padded = (1,) * (x.ndim - len(size)) + tuple(size)
     return x.sum(tuple(axis for axis, n in enumerate(padded) if n == 1)).reshape(size)

@@ -29,3 +29,17 @@ def replaced(x, part, values):
     result = x.flatten()
     result[part(np.arange(x.size).reshape(x.shape))] = values
     return result.reshape(x.shape)
+
+
+def filled_diagonal(x, value, wrap):
+    result = x.copy()
+    np.fill_diagonal(result, value, wrap)
+    return result
+
+
+def trapezoids(y, x, dx, dim):
+    heights = np.moveaxis(y.astype(float), dim, -1)
+    widths = (
+        (dx or 1) if x is None else np.diff(x.astype(float) if x.ndim == 1 else np.moveaxis(x.astype(float), dim, -1))
+    )
+    return np.moveaxis((heights[..., 1:] + heights[..., :-1]) / 2 * widths, -1, dim)
