@@ -11,6 +11,7 @@ from .model import Expression, Op, Param, Step, Type
 from .signature import MAX_PARAMS
 
 _DTYPE_SETS = {"bool": "EG_DTYPES_BOOL", "int": "EG_DTYPES_INT", "float": "EG_DTYPES_FLOAT"}
+_WIDE_FLOATS = "1U << EG_FLOAT32 | 1U << EG_FLOAT64"
 
 
 def _declarations(params: Sequence[Param]) -> list[str]:
@@ -150,7 +151,7 @@ def _definition(op: Op, ops: Mapping[str, Op]) -> str:
         "results": f"{parts}::results",
         "visible_results": str(len(op.visible_results)),
         "flags": _flags(op),
-        "dtypes": " | ".join(_DTYPE_SETS[category] for category in op.dtypes),
+        "dtypes": " | ".join(_DTYPE_SETS[category] for category in op.dtypes) if op.takes_halves else _WIDE_FLOATS,
         "entry": _entry(op),
     }
     if op.shape:

@@ -26,7 +26,7 @@ def _as_text(doc: str) -> str:
 
 
 def _section(op: Op, signatures: list[str]) -> str:
-    facts = [f"Computes in: {', '.join(op.dtypes)}"]
+    facts = [f"Computes in: {', '.join(op.dtypes) if op.takes_halves else 'float32, float64'}"]
     if op.formula is not None:
         parts = ", ".join(f"`{name} = {part.text}`" for name, part in op.formula.definitions)
         facts.append(f"Formula: `{op.formula.text}`" + (f", where {parts}" if parts else ""))

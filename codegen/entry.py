@@ -25,6 +25,7 @@ _KEYS = (
         "variants",
         "operator",
         "dtypes",
+        "halves",
         "effects",
         "primitive",
         "needs_kernel",
@@ -181,6 +182,7 @@ def _check_implementation(op: Op, fields: dict[str, Field]) -> None:
         op.widens and (given != ["composite"] or bool(op.effects.aliases or op.effects.mutates)),
         "can widen only if it is a composite alone, with new results",
     )
+    refuse(not op.takes_halves and (op.elementwise or op.dtypes != ("float",)), "needs 'dtypes: [float]' for 'halves'")
     refuse(not op.differentiable and bool(op.gradients), "has a backward but is marked as not differentiable")
     takes_tensors = any(param.type.holds_tensors for param in op.params)
     explains_gradient = bool(op.gradients or op.composite or op.formula) or not op.differentiable
@@ -261,6 +263,7 @@ def parse_entry(entry: Field) -> Op:
         dtypes=dtypes,
         primitive=flag("primitive"),
         needs_kernel=flag("needs_kernel"),
+        takes_halves=flag("halves", default=True),
         widens=flag("widen"),
         differentiable=flag("differentiable", default=True) and not returns_bool,
         effects=_effects(fields.get("effects"), params),

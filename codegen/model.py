@@ -146,6 +146,7 @@ class Op:
     dtypes: tuple[Category, ...] = ("bool", "int", "float")
     primitive: bool = False
     needs_kernel: bool = False  # it does not reduce to primitives
+    takes_halves: bool = True  # its floats include the 16-bit ones
     widens: bool = False  # its composite gets 16-bit floats as float32, and its results are rounded once
     differentiable: bool = True
     effects: Effects = Effects()

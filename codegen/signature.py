@@ -50,7 +50,7 @@ def check_name(field: Field, name: str, what: str) -> str:
 
 def _check_value_name(field: Field, name: str, what: str) -> str:
     """PyTorch's linear algebra names its matrices in capitals."""
-    return name if re.fullmatch("[A-Z][A-Za-z]?|UPLO", name) else check_name(field, name, what)
+    return name if re.fullmatch("[A-Z][A-Za-z]?(_[a-z]+)?|UPLO", name) else check_name(field, name, what)
 
 
 def _items(field: Field) -> list[str]:

@@ -236,6 +236,7 @@ void fail_on_dtype(const Op& op, DType dtype) {
        {std::pair{EG_DTYPES_BOOL, "bool"}, {EG_DTYPES_INT, "integer"}, {EG_DTYPES_FLOAT, "floating point"}}) {
     if ((op.dtypes & set) != 0) kinds += (kinds.empty() ? "" : " or ") + std::string(name);
   }
+  if (is_in(DType::kFloat32, op.dtypes) && !is_in(DType::kFloat16, op.dtypes)) kinds = "float32 or float64";
   fail(ErrorKind::kNotImplemented, "{}: not implemented for {}; it takes {} tensors", op.name, dtype, kinds);
 }
 

@@ -89,6 +89,7 @@ def test_two_operands_may_both_be_numbers_only_if_the_entry_says_so(tmp_path, va
         (ENTRY + "  doc: Again.\n", 7, "duplicate key 'doc'"),
         (ENTRY.replace("  args: (Tensor input)\n", ""), 1, "has no 'args'"),
         (ENTRY.replace("squash", "register"), 1, "reserved"),
+        (COMPOSITE + "input * 2\n  halves: false\n", 1, "needs .dtypes: .float.. for .halves."),
         (ENTRY.replace("squash", "squäsh"), 1, "ASCII"),
         (ENTRY.replace("squash", "shape"), 1, "'shape' is taken"),
         (ENTRY.replace("(Tensor input)", "(Tensor input, Tensor input)"), 2, "duplicate argument"),

@@ -38,6 +38,8 @@ def dtypes_of(op):
     """The dtypes to test. An elementwise op that computes in floats alone takes the others and promotes them."""
     if not any(param.type.holds_tensors for param in op.params):
         return ("float32",)
+    if not op.takes_halves:
+        return ("float32", "float64")
     categories = DTYPES if op.elementwise and op.dtypes == ("float",) else op.dtypes
     return tuple(dtype for category in categories for dtype in DTYPES[category])
 

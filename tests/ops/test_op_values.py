@@ -76,7 +76,7 @@ def test_only_the_declared_arguments_are_changed_or_aliased(op, kernels):
 @each_op(lambda op: op.params[0].type.holds_tensors and set(dtypes_of(op)) != set(CATEGORY))
 def test_a_dtype_outside_the_spec_raises(op):
     text = elementwise_text(op, [(3,)]) if op.elementwise else op.samples[0]
-    for dtype in {"bool", "int32", "float32"} - set(dtypes_of(op)):
+    for dtype in {"bool", "int32", "bfloat16", "float32"} - set(dtypes_of(op)):
         sample = make_sample(op, text, dtype)
         with sample.named(), pytest.raises(RuntimeError):
             sample.call(sample.tensors())
