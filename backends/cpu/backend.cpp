@@ -16,6 +16,9 @@ void register_copies(Registrar& registrar);
 void register_formulas(Registrar& registrar);  // generated
 void register_indexing(Registrar& registrar);
 void register_norm(Registrar& registrar);
+void register_eliminations(Registrar& registrar);
+void register_orthogonal(Registrar& registrar);
+void register_substitution(Registrar& registrar);
 void register_products(Registrar& registrar);
 void register_random(Registrar& registrar);
 void register_reductions(Registrar& registrar);
@@ -79,7 +82,8 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
   choose_converters(*target);
   Registrar registrar(*host, device_id, *target);
   for (const auto family : {register_copies, register_cross_entropy, register_formulas, register_indexing,
-                            register_norm, register_products, register_random, register_reductions, register_searches,
+                            register_norm, register_eliminations, register_orthogonal, register_substitution,
+                            register_products, register_random, register_reductions, register_searches,
                             register_softmax, register_take, register_scans, register_slices, register_sorts}) {
     family(registrar);
   }

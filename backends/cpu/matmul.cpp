@@ -182,7 +182,9 @@ eg_status product_kernel(eg_context* context, const eg_value* values, int32_t co
     product.columns = right.size(2);
     product.right.column_stride = right.stride(2);
     if (values[2].tag == EG_VALUE_TENSOR) {
-      product.bias = dense_input<T>(context, *values[2].as.tensor);
+      const eg_tensor& bias = *values[2].as.tensor;
+      if (bias.rank > 1 || bias.numel != product.columns) return EG_DECLINED;
+      product.bias = dense_input<T>(context, bias);
       if (product.bias == nullptr) return out_of_memory(context);
     }
   } else if (right.rank() > 1) {

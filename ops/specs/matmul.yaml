@@ -27,6 +27,7 @@
 - op: matmul
   args: (Tensor input, Tensor other)
   doc: The matrix product, in which vectors count as rows or columns and leading dimensions broadcast.
+  names: [matmul, linalg.matmul]
   shape: matmul_shape
   composite: matmul_composite
   dtypes: [int, float]
@@ -67,19 +68,53 @@
   numpy: input @ tensor
   samples: ["T(21), T(21)", "T(0), T(0)"]
 
+- op: vdot
+  args: (Tensor input, Tensor other)
+  doc: The same as `dot`, since no dtype is complex.
+  composite: dot(input, other)
+  dtypes: [int, float]
+  variants: [function, method, out]
+  numpy: input @ other
+  samples: ["T(5), T(5)"]
+
 - op: linear
   args: (Tensor input, Tensor weight, Tensor? bias=None)
-  doc: Computes `input @ weight.T + bias`, for a matrix `weight` and a vector `bias`.
+  doc: Computes `input @ weight.T + bias`, for a matrix or a vector `weight`. `bias` broadcasts to the product.
   shape: linear_shape
   composite: linear_composite
   dtypes: [int, float]
   variants: [nn]
   backward:
-    input: matmul(grad, weight)
-    weight: mm(t(_rows(grad)), _rows(input))
+    input: _linear_input_backward(grad, weight)
+    weight: _linear_weight_backward(grad, input)
     bias: grad
   numpy: input @ weight.T + (0 if bias is None else bias)
-  samples: ["T(3, 4), T(5, 4), T(5)", "T(4), T(5, 4), T(5)", "T(2, 3, 4), T(19, 4)", "T(0, 4), T(5, 4), T(5)"]
+  samples:
+    - T(3, 4), T(5, 4), T(5)
+    - T(4), T(5, 4), T(5)
+    - T(2, 3, 4), T(19, 4)
+    - T(0, 4), T(5, 4), T(5)
+    - T(2, 3, 0), T(5, 0), T(5)
+    - T(3, 4), T(3, 4), T(3, 1)
+    - T(3, 4), T(5, 4), T(1)
+    - T(2, 3, 4), T(4), T(3)
+    - T(4), T(4), T()
+
+- op: _linear_input_backward
+  args: (Tensor upstream, Tensor weight)
+  doc: The gradient of `linear`'s input.
+  composite: linear_input_backward_composite
+  dtypes: [float]
+  numpy: np.tensordot(upstream, weight, weight.ndim - 1)
+  samples: ["T(3, 5), T(5, 4)", "T(3), T(4)"]
+
+- op: _linear_weight_backward
+  args: (Tensor upstream, Tensor input)
+  doc: The gradient of `linear`'s weight, which was a vector if `upstream` has fewer dimensions than `input`.
+  composite: linear_weight_backward_composite
+  dtypes: [float]
+  numpy: np.tensordot(upstream, input, 2 * [range(input.ndim - 1)])
+  samples: ["T(2, 3, 5), T(2, 3, 4)", "T(3), T(3, 4)"]
 
 - op: _rows
   args: (Tensor input)

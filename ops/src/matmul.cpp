@@ -25,6 +25,12 @@ Tensor as_matrices(const Tensor& upstream, size_t input_rank, size_t other_rank)
   return input_rank == 1 ? unsqueeze(with_columns, -2) : with_columns;
 }
 
+// A 16-bit gradient that is yet to be summed over a batch stays in float32, so that it is rounded once.
+Tensor gradient_product(const Tensor& a, const Tensor& b, IntList upstream_size, IntList size) {
+  if (!is_half(a.dtype()) || same_shape(leading(upstream_size, 2), leading(size, 2))) return matmul(a, b);
+  return matmul(widened(a), widened(b));
+}
+
 }  // namespace
 
 TensorSpec bmm_shape(const Tensor& a, const Tensor& b) {
@@ -66,12 +72,16 @@ Tensor matmul_composite(const Tensor& a, const Tensor& b) {
 
 Tensor matmul_input_backward_composite(const Tensor& upstream, IntList input_size, const Tensor& other) {
   const Tensor transposed = other.rank() == 1 ? unsqueeze(other, 0) : transpose(other, -1, -2);
-  return matmul(as_matrices(upstream, input_size.size(), other.rank()), transposed);
+  const Tensor grads = as_matrices(upstream, input_size.size(), other.rank());
+  return gradient_product(grads, transposed, grads.shape(), input_size);
 }
 
 Tensor matmul_other_backward_composite(const Tensor& upstream, const Tensor& input, IntList other_size) {
   const Tensor grads = as_matrices(upstream, input.rank(), other_size.size());
-  if (other_size.size() > 2) return matmul(input.rank() == 1 ? unsqueeze(input, 1) : transpose(input, -1, -2), grads);
+  if (other_size.size() > 2) {
+    const Tensor transposed = input.rank() == 1 ? unsqueeze(input, 1) : transpose(input, -1, -2);
+    return gradient_product(transposed, grads, grads.shape(), other_size);
+  }
   // One product sums over the batch too.
   const Tensor total = mm(t(_rows(input)), _rows(grads));
   return other_size.size() == 1 ? view(total, other_size) : total;
@@ -90,21 +100,32 @@ Tensor dot_composite(const Tensor& input, const Tensor& tensor) {
 }
 
 TensorSpec linear_shape(const Tensor& input, const Tensor& weight, const Tensor& bias) {
-  require_rank("linear", weight, 2);
-  require(input.rank() > 0 && input.shape().back() == weight.size(1),
-          "linear: shapes cannot be multiplied; the input {} must end in the second size of the weight {}",
+  require(weight.rank() == 2 || weight.rank() == 1, "linear: the weight must be 1-D or 2-D, got the shape {}",
+          weight.shape());
+  require(input.rank() > 0 && input.shape().back() == weight.shape().back(),
+          "linear: shapes cannot be multiplied; the input {} and the weight {} must end in the same size",
           input.shape(), weight.shape());
+  TensorSpec spec{joined(leading(input.shape(), 1), leading(weight.shape(), 1)), same_dtype("linear", input, weight)};
   if (bias.defined()) {
-    require(same_shape(bias.shape(), {weight.size(0)}), "linear: the bias must have the shape [{}], got {}",
-            weight.size(0), bias.shape());
+    require(same_shape(bias.shape(), leading(weight.shape(), 1)) || broadcasts_to(bias.shape(), spec.shape),
+            "linear: the bias {} does not broadcast to the result's shape {}", bias.shape(), spec.shape);
     same_dtype("linear", input, bias);
   }
-  return {joined(leading(input.shape(), 1), {weight.size(0)}), same_dtype("linear", input, weight)};
+  return spec;
 }
 
 Tensor linear_composite(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   const Tensor unbiased = matmul(input, t(weight));
   return bias.defined() ? unbiased + bias : unbiased;
+}
+
+Tensor linear_input_backward_composite(const Tensor& upstream, const Tensor& weight) {
+  return weight.rank() == 1 ? unsqueeze(upstream, -1) * weight : matmul(upstream, weight);
+}
+
+Tensor linear_weight_backward_composite(const Tensor& upstream, const Tensor& input) {
+  if (upstream.rank() < input.rank()) return matmul(flatten(upstream), _rows(input));
+  return input.rank() == 2 ? mm(t(upstream), input) : mm(t(_rows(upstream)), _rows(input));
 }
 
 }  // namespace eagerly::ops

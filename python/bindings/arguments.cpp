@@ -16,11 +16,11 @@ std::vector<std::array<PyObject*, kMaxParams>> interned_names;
 
 PyObject* type_of(PyObject* object) { return reinterpret_cast<PyObject*>(Py_TYPE(object)); }
 
-// PyTorch also accepts NumPy's spellings.
+// PyTorch also accepts NumPy's spellings, and its `linalg` calls the input `A`.
 std::string_view respelled(std::string_view name) {
   if (name == "axis") return "dim";
   if (name == "keepdims") return "keepdim";
-  if (name == "x" || name == "a" || name == "x1") return "input";
+  if (name == "x" || name == "a" || name == "A" || name == "x1") return "input";
   return name == "x2" ? "other" : name;
 }
 

@@ -64,6 +64,7 @@ from eagerly._legacy import (
     LongTensor,
     ShortTensor,
 )
+from eagerly._linear_algebra import einsum, lu, tensordot
 from eagerly._ops import *
 from eagerly._queries import (
     conj,

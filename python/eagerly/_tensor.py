@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eagerly import _C, _functions, autograd
+from eagerly import _C, _functions, _linear_algebra, autograd
 from eagerly._C import Tensor
 
 TYPE_CHECKING = False
@@ -126,6 +126,7 @@ for _name, _member in {
     "numpy": numpy,
     "equal": _functions.equal,
     "allclose": _functions.allclose,
+    "lu": _linear_algebra.lu,
     "__array__": _array,
     "__array_wrap__": _array_wrap,
     "__array_priority__": 1000,  # so that `numpy_scalar * tensor` is left to the tensor
