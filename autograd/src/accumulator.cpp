@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "eagerly/autograd/history.h"
+#include "eagerly/autograd/hooks.h"
 #include "eagerly/dispatch/overlap.h"
 #include "gradient_ops.h"
 
@@ -35,11 +36,14 @@ Tensor without_private_base(Tensor grad) {
 
 bool is_disposable(const Tensor& tensor) {
   return tensor.impl()->references.get() == 1 && !tensor.storage().is_shared() && !tensor.storage().is_borrowed() &&
-         !requires_grad(tensor) && is_dense(tensor);
+         !tensor.impl()->is_inference && !requires_grad(tensor) && is_dense(tensor);
 }
 
 void Accumulator::apply(std::span<Tensor> grads, std::span<const bool> /*wanted*/, std::span<Tensor> /*out*/) {
-  if (grads[0].defined()) accumulate(std::move(grads[0]));
+  if (!grads[0].defined()) return;
+  accumulate(std::move(grads[0]));
+  if (!attachments) return;
+  if (const Tensor leaf = owner(); leaf.defined() && requires_grad(leaf)) attachments_of(*this).run_leaf_hooks(leaf);
 }
 
 void Accumulator::accumulate(Tensor grad) {
@@ -52,7 +56,7 @@ void Accumulator::accumulate(Tensor grad) {
   total = state.grad;
   if (!total.defined()) {
     state.grad = first_gradient(std::move(grad), tensor);
-  } else if (is_grad_enabled() || repeats_elements(total)) {
+  } else if (is_grad_enabled() || repeats_elements(total) || total.impl()->is_inference) {
     state.grad = add(total, grad);
   } else {
     add_in_place(total, grad);

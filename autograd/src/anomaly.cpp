@@ -3,6 +3,7 @@
 #include "eagerly/autograd/hooks.h"
 #include "eagerly/dispatch/copy.h"
 #include "eagerly/dispatch/op.h"
+#include "gradient_ops.h"
 
 namespace eagerly::autograd {
 namespace {
@@ -11,10 +12,9 @@ constinit thread_local bool thread_checks_nan = true;
 
 bool has_nan(const Tensor& tensor) {
   static const Op& differs = op_named("ne");
-  static const Op& any = op_named("any");
   if (!backend_of(tensor.device()).has_memory()) return false;
   const Tensor is_nan = differs({Value(tensor), Value(tensor)});
-  return item(any({Value(is_nan), Value(IntList()), Value(false)})).real() != 0;
+  return item(sum_to_size(is_nan, {})).real() != 0;
 }
 
 }  // namespace

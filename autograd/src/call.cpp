@@ -58,6 +58,7 @@ void record_write(const Op& op, const Value* arguments, const Write& write) {
   write();
   node->take_results({&target, 1});
   rewrite_history(target, *node, 0);
+  if (has_save_hook()) node->pack_saved();
 }
 
 [[gnu::noinline]] void call_recorded(const Op& op, const Value* arguments, Results& out) {
@@ -157,6 +158,9 @@ void record(const Op& op, const Value* arguments, TensorList results) {
   node->take_results(results);
   for (uint32_t slot = 0; slot < visible; ++slot) {
     if (is_differentiable(results[slot])) set_history(results[slot], *node, slot);
+  }
+  if (has_save_hook()) [[unlikely]] {
+    node->pack_saved();
   }
 }
 

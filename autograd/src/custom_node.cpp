@@ -4,6 +4,7 @@
 
 #include "eagerly/autograd/history.h"
 #include "eagerly/autograd/views.h"
+#include "eagerly/dispatch/overlap.h"
 #include "gradient_ops.h"
 
 namespace eagerly::autograd {
@@ -30,7 +31,11 @@ Tensor stand_in(const Tensor& output, TensorList inputs) {
 }  // namespace
 
 void CustomNode::connect(TensorList inputs) {
-  for (const Tensor& input : inputs) edges.push_back(input.defined() && is_grad_enabled() ? edge_of(input) : Edge());
+  const auto needs_gradient = [](const Tensor& input) { return input.defined() && requires_grad(input); };
+  if (!is_grad_enabled() || std::ranges::none_of(inputs, needs_gradient)) return;
+  for (const Tensor& input : inputs) {
+    if (input.defined()) edges.push_back(edge_of(input));
+  }
 }
 
 Tensor CustomNode::adopt_output(const Tensor& output, const CustomCall& call, bool is_recorded) {
@@ -38,7 +43,6 @@ Tensor CustomNode::adopt_output(const Tensor& output, const CustomCall& call, bo
   if (is_dirty) bump_version(output);
   const auto slot = static_cast<uint32_t>(outputs.size());
   outputs.emplace_back(output);
-  slots_.emplace_back(slot);
   if (!is_recorded) return !is_dirty && requires_grad(output) ? make_alias(output) : output;
   if (!is_floating(output.dtype()) || contains(call.non_differentiable, output)) {
     require(!is_dirty || !requires_grad(output),
@@ -46,6 +50,7 @@ Tensor CustomNode::adopt_output(const Tensor& output, const CustomCall& call, bo
     return requires_grad(output) ? make_alias(output) : output;
   }
   if (is_dirty) {
+    require_writable(name().c_str(), output);
     require_rewritable(name().c_str(), output);
     rewrite_history(output, *this, slot);
     return output;
@@ -59,10 +64,11 @@ std::vector<Tensor> CustomNode::adopt(const CustomCall& call) {
   for (const Tensor& dirty : call.dirty) {
     require(contains(call.outputs, dirty), "{}: a tensor marked as dirty must be returned from forward", name());
   }
-  const bool is_recorded = std::ranges::any_of(edges, [](const Edge& edge) { return static_cast<bool>(edge); });
+  const bool is_recorded = !edges.empty();
   std::vector<Tensor> results;
   for (const Tensor& output : call.outputs) {
-    if (!output.defined()) slots_.emplace_back();
+    is_tensor_output_.push_back(output.defined());
+    if (!output.defined()) outputs.emplace_back();
     results.push_back(output.defined() ? adopt_output(output, call, is_recorded) : Tensor());
   }
   for (const Tensor& tensor : is_recorded ? call.saved : TensorList()) {
@@ -71,8 +77,11 @@ std::vector<Tensor> CustomNode::adopt(const CustomCall& call) {
     saved.emplace(tensor);
     const bool is_plain_input = contains(call.inputs, tensor) && !contains(call.dirty, tensor);
     for (size_t i = 0; i < results.size() && !is_plain_input; ++i) {
-      if (call.outputs[i].is(tensor) && requires_grad(results[i])) saved.emplace(tensor, slots_[i].value_or(0));
+      if (call.outputs[i].is(tensor) && requires_grad(results[i])) saved.emplace(tensor, static_cast<uint32_t>(i));
     }
+  }
+  for (std::optional<SavedTensor>& saved : saved_) {
+    if (saved && has_save_hook()) saved->pack();
   }
   return results;
 }
@@ -80,13 +89,16 @@ std::vector<Tensor> CustomNode::adopt(const CustomCall& call) {
 std::vector<Tensor> CustomNode::unpack_saved() {
   std::vector<Tensor> tensors;
   tensors.reserve(saved_.size());
-  for (const std::optional<SavedTensor>& saved : saved_) tensors.push_back(saved ? saved->unpack(*this) : Tensor());
+  for (const std::optional<SavedTensor>& saved : saved_) {
+    tensors.push_back(saved ? saved->unpack(*this, /*with_history=*/true) : Tensor());
+  }
   return tensors;
 }
 
-Tensor CustomNode::zero_grad(size_t index) const {
-  const std::optional<uint32_t>& slot = slots_[index];
-  return slot ? zeros(outputs[*slot]) : Tensor();
+void CustomNode::materialize(std::span<Tensor> grads) const {
+  for (size_t slot = 0; slot < is_tensor_output_.size(); ++slot) {
+    if (is_tensor_output_[slot] && !grads[slot].defined()) grads[slot] = zeros(outputs[slot]);
+  }
 }
 
 void CustomNode::release_saved() {

@@ -34,6 +34,11 @@ Tensor clone(const Tensor& tensor) {
   return op({Value(tensor), Value()});
 }
 
+Tensor whole_view(const Tensor& tensor) {
+  static const Op& op = op_named("alias");
+  return op({Value(tensor)});
+}
+
 void assign(const Tensor& destination, const Tensor& source) {
   static const Op& op = op_named("copy_");
   op({Value(destination), Value(source)});

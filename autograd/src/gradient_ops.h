@@ -11,6 +11,7 @@ Tensor add(const Tensor& a, const Tensor& b);
 void add_in_place(const Tensor& total, const Tensor& addend);
 Tensor sum_to_size(const Tensor& tensor, IntList shape);
 Tensor clone(const Tensor& tensor);
+Tensor whole_view(const Tensor& tensor);
 void assign(const Tensor& destination, const Tensor& source);
 void zero(const Tensor& tensor);
 

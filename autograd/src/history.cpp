@@ -21,7 +21,7 @@ class Retainer final : public TensorHook {
 };
 
 void remove_retainer(State& state) {
-  if (state.retainer) static_cast<Retainer&>(*state.retainer).removed = true;
+  if (state.retainer) static_cast<Retainer&>(*state.retainer).remove();
   state.retainer = {};
 }
 
@@ -100,6 +100,8 @@ void set_requires_grad(const Tensor& tensor, bool required) {
   if (required) {
     require(is_floating(tensor.dtype()), "only Tensors of floating point dtype can require gradients, got {}",
             tensor.dtype());
+    require(!tensor.impl()->is_inference || (this_thread.modes & kInference) != 0,
+            "Setting requires_grad=True on inference tensor outside InferenceMode is not allowed; clone() it first");
     accumulator_of(tensor);
     // A leaf is the start of its own history, and of its views'.
     tensor.impl()->base = Tensor();

@@ -50,7 +50,7 @@ void Attachments::run_node_hooks(Stage stage, std::span<Tensor> grads, TensorLis
   for (const Entry& entry : at(stage, stage)) {
     if (entry.hook->removed) continue;
     const SmallVector<Tensor, 4> before(grads);
-    static_cast<NodeHook&>(*entry.hook)(grads, taken);
+    static_cast<NodeHook&>(*entry.hook)(stage, grads, taken);
     for (size_t i = 0; i < grads.size(); ++i) {
       if (grads[i].defined()) require_alike(grads[i], before[i]);
     }

@@ -101,8 +101,12 @@ void OpNode::take_results(TensorList results) {
   }
 }
 
+void OpNode::pack_saved() {
+  for (SavedTensor& saved : tensors_) saved.pack();
+}
+
 void OpNode::unpack(Value* arguments, Value* shapes, Tensor* results, SmallVector<Tensor, 4>& unpacked) {
-  for (const SavedTensor& saved : tensors_) unpacked.push_back(saved.unpack(*this));
+  for (const SavedTensor& saved : tensors_) unpacked.push_back(saved.unpack(*this, is_grad_enabled()));
   const Tensor* tensor = unpacked.data();
   const int64_t* word = words_.data();
   for (uint32_t left = reads_ & kArgumentBits; left != 0; left &= left - 1) {
@@ -164,6 +168,12 @@ std::string OpNode::name() const {
 
 void OpNode::release_saved() {
   for (SavedTensor& saved : tensors_) saved.release();
+}
+
+size_t OpNode::shown_outputs() const {
+  size_t count = op_.has(Op::kReturnsList) ? outputs.size() : op_.visible_results;
+  while (count > 0 && !is_floating(outputs[count - 1].dtype)) --count;
+  return count;
 }
 
 void OpNode::visit_references(ReferenceVisitor& visitor) const {

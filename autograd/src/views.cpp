@@ -1,61 +1,11 @@
 #include "eagerly/autograd/views.h"
 
 #include "eagerly/autograd/history.h"
-#include "eagerly/dispatch/overlap.h"
 #include "gradient_ops.h"
+#include "placement.h"
 
 namespace eagerly::autograd {
 namespace {
-
-void require_distinct_elements(const Tensor& base) {
-  if (repeats_elements(base)) {
-    fail(ErrorKind::kNotImplemented, "cannot follow a view of a tensor whose elements overlap; clone() that tensor");
-  }
-}
-
-// Where a view lies in its base. Gradients are laid out in a buffer as the base is in memory, so that the same strides
-// pick out the view's part, whatever chain of ops made it.
-class Placement {
- public:
-  explicit Placement(const Tensor& view)
-      : base_shape_(view.base().shape()),
-        base_strides_(view.base().strides()),
-        strides_(view.strides()),
-        offset_(view.numel() == 0 ? 0 : view.offset() - view.base().offset()) {
-    require_distinct_elements(view.base());
-  }
-
-  // Uninitialised, with the base's shape and strides.
-  Tensor allocate_base(const Tensor& grad) const {
-    const Tensor buffer = allocate_tensor({extent(base_shape_, base_strides_)}, grad.dtype(), grad.device());
-    return tensor_over(buffer.impl()->storage, grad.dtype(), grad.device(), base_shape_, base_strides_, 0);
-  }
-
-  bool is_like_base(const Tensor& grad) const {
-    return grad.offset() == 0 && same_shape(grad.strides(), base_strides_);
-  }
-
-  Tensor view_in(const Tensor& base, IntList shape) const {
-    Tensor view = tensor_over(base.impl()->storage, base.dtype(), base.device(), shape, strides_, offset_);
-    link_view(view, base);
-    return view;
-  }
-
-  // The view's shape, with each broadcast dimension reduced to one element.
-  Shape distinct(IntList shape) const {
-    Shape result(shape);
-    for (size_t dim = 0; dim < shape.size(); ++dim) {
-      if (strides_[dim] == 0 && shape[dim] > 1) result[dim] = 1;
-    }
-    return result;
-  }
-
- private:
-  Shape base_shape_;
-  Shape base_strides_;
-  Shape strides_;
-  int64_t offset_;
-};
 
 class ViewOfBase final : public Node {
  public:
@@ -67,11 +17,7 @@ class ViewOfBase final : public Node {
   std::string name() const override { return "AsStridedBackward0"; }
 
   void apply(std::span<Tensor> grads, std::span<const bool> /*wanted*/, std::span<Tensor> out) override {
-    if (!grads[0].defined()) return;
-    const Tensor summed = sum_to_size(grads[0], placement_.distinct(grads[0].shape()));
-    out[0] = placement_.allocate_base(summed);
-    zero(out[0]);
-    assign(placement_.view_in(out[0], summed.shape()), summed);
+    if (grads[0].defined()) out[0] = placement_.scatter(grads[0]);
   }
 
  private:
@@ -81,7 +27,7 @@ class ViewOfBase final : public Node {
 // A base after a write to one of its views: its old value, with the view's part replaced.
 class BaseAfterWrite final : public Node {
  public:
-  BaseAfterWrite(const Tensor& view, Edge written) : placement_(view), view_shape_(view.shape()) {
+  BaseAfterWrite(const Tensor& view, Edge written) : placement_(view) {
     edges.push_back(edge_of(view.base()));
     edges.push_back(std::move(written));
     outputs.emplace_back(view.base());
@@ -98,7 +44,7 @@ class BaseAfterWrite final : public Node {
       const Tensor given = std::exchange(whole, placement_.allocate_base(whole));
       assign(whole, given);
     }
-    const Tensor part = placement_.view_in(whole, view_shape_);
+    const Tensor part = placement_.view_in(whole);
     if (wanted[1]) out[1] = clone(part);
     if (wanted[0]) {
       zero(part);
@@ -108,12 +54,18 @@ class BaseAfterWrite final : public Node {
 
  private:
   Placement placement_;
-  Shape view_shape_;
 };
 
 bool is_leaf_requiring_grad(const Tensor& tensor) { return requires_grad(tensor) && grad_fn(tensor) == nullptr; }
 
 }  // namespace
+
+void require_no_leaf(const char* op, const Tensor& tensor) {
+  require(!follows_base(tensor) || !is_leaf_requiring_grad(tensor.base()),
+          "{}: a view of a leaf Variable that requires grad is being used in an in-place operation", op);
+  require(!is_leaf_requiring_grad(tensor),
+          "{}: a leaf Variable that requires grad is being used in an in-place operation", op);
+}
 
 void require_rewritable(const char* op, const Tensor& tensor) {
   require(
@@ -121,11 +73,8 @@ void require_rewritable(const char* op, const Tensor& tensor) {
       "{}: a view that was created in no_grad mode or by a custom Function is being modified in place with grad mode "
       "enabled; clone() it, or modify it under no_grad",
       op);
-  require(!follows_base(tensor) || !is_leaf_requiring_grad(tensor.base()),
-          "{}: a view of a leaf Variable that requires grad is being used in an in-place operation", op);
-  require(!is_leaf_requiring_grad(tensor),
-          "{}: a leaf Variable that requires grad is being used in an in-place operation", op);
-  if (follows_base(tensor)) require_distinct_elements(tensor.base());
+  require_no_leaf(op, tensor);
+  if (follows_base(tensor)) Placement::require_traceable(tensor);
 }
 
 void rewrite_history(const Tensor& tensor, Node& node, uint32_t slot) {
@@ -139,6 +88,9 @@ void rewrite_history(const Tensor& tensor, Node& node, uint32_t slot) {
   ++state_of(changed)->epoch;
 }
 
-Ref<Node> view_of_base_node(const Tensor& view) { return make_ref<ViewOfBase>(view); }
+Ref<Node> view_of_base_node(const Tensor& view) {
+  Placement::require_traceable(view);
+  return make_ref<ViewOfBase>(view);
+}
 
 }  // namespace eagerly::autograd

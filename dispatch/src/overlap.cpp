@@ -1,6 +1,8 @@
 #include "eagerly/dispatch/overlap.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <vector>
 
 namespace eagerly {
 namespace {
@@ -16,6 +18,39 @@ ByteRange bytes_of(const Tensor& tensor, bool by_address) {
   const uintptr_t origin = by_address ? reinterpret_cast<uintptr_t>(tensor.description()->memory) : 0;
   const uintptr_t begin = origin + static_cast<uintptr_t>(tensor.offset() * size);
   return {begin, begin + static_cast<uintptr_t>(extent(tensor.shape(), tensor.strides()) * size)};
+}
+
+// How far the other dimensions whose strides are no larger get together.
+int64_t reach_within(const Tensor& tensor, int64_t dim) {
+  int64_t reach = 0;
+  for (int64_t other = 0; other < tensor.rank(); ++other) {
+    const int64_t stride = std::abs(tensor.stride(other));
+    if (other != dim && stride <= std::abs(tensor.stride(dim))) reach += stride * (tensor.size(other) - 1);
+  }
+  return reach;
+}
+
+// For the rare layouts whose dimensions interleave.
+[[gnu::noinline]] bool visits_an_address_twice(const Tensor& tensor) {
+  Shape strides;
+  for (const int64_t stride : tensor.strides()) strides.push_back(std::abs(stride));
+  const int64_t span = extent(tensor.shape(), strides);
+  if (tensor.numel() > span) return true;
+  std::vector<bool> seen(span);
+  Shape index(tensor.rank());
+  int64_t address = 0;
+  for (int64_t left = tensor.numel(); left > 0; --left) {
+    if (seen[address]) return true;
+    seen[address] = true;
+    for (int64_t dim = tensor.rank(); dim-- > 0;) {
+      if (++index[dim] < tensor.size(dim)) {
+        address += strides[dim];
+        break;
+      }
+      address -= strides[dim] * (std::exchange(index[dim], 0) - 1);
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -46,10 +81,13 @@ bool is_dense(const Tensor& tensor) {
 
 bool repeats_elements(const Tensor& tensor) {
   if (tensor.is_contiguous()) return false;
+  bool is_nested = true;
   for (int64_t dim = 0; dim < tensor.rank(); ++dim) {
-    if (tensor.stride(dim) == 0 && tensor.size(dim) > 1) return true;
+    if (tensor.size(dim) == 1) continue;
+    if (tensor.stride(dim) == 0) return true;
+    is_nested = is_nested && std::abs(tensor.stride(dim)) > reach_within(tensor, dim);
   }
-  return false;
+  return !is_nested && visits_an_address_twice(tensor);
 }
 
 bool may_clobber(const Tensor& output, const Tensor& input) {
@@ -64,7 +102,13 @@ bool may_clobber(const Tensor& output, const Tensor& input) {
          !same_shape(output.strides(), input.strides());
 }
 
+void require_updatable(const char* op, const Tensor& tensor) {
+  require(!tensor.impl()->is_inference || (this_thread.modes & kInference) != 0,
+          "{}: Inplace update to inference tensor outside InferenceMode is not allowed; clone() it first", op);
+}
+
 void require_writable(const char* op, const Tensor& output) {
+  require_updatable(op, output);
   require(output.storage().is_writable(), "{}: the tensor shares a read-only array; clone() it before writing", op);
   require(!repeats_elements(output),
           "{}: more than one element of the written-to tensor refers to a single memory location; clone() it before "

@@ -64,6 +64,7 @@ void TensorImpl::assign_data(const TensorImpl& source) {
   device = source.device;
   offset = source.offset;
   untracked_view = false;
+  is_inference = is_inference && source.is_inference;
   set_storage(source.storage);
 }
 

@@ -13,6 +13,7 @@ namespace {
 Tensor view_with_geometry(const Tensor& input, DType dtype, IntList shape, IntList strides, int64_t offset) {
   Tensor view = tensor_over(input.impl()->storage, dtype, input.device(), shape, strides, offset);
   view.impl()->private_version = input.impl()->private_version;
+  view.impl()->is_inference = input.impl()->is_inference;
   if (dtype == input.dtype()) link_view(view, input);
   return view;
 }

@@ -2,74 +2,159 @@
 
 #include "eagerly/autograd/engine.h"
 #include "eagerly/autograd/history.h"
+#include "eagerly/autograd/views.h"
 #include "function_node.h"
+#include "graph_objects.h"
+#include "hook_objects.h"
 #include "tensor_object.h"
 
 namespace eagerly::python {
 namespace {
 
-SmallVector<Tensor, 4> tensors_in(PyObject* tuple, const char* what, bool allows_none) {
-  SmallVector<Tensor, 4> tensors;
+using autograd::RunningPass;
+
+autograd::Node& expect_node(PyObject* object) {
+  autograd::Node* node = unwrap_node(object);
+  if (node == nullptr) fail(ErrorKind::kType, "expected an autograd Node, got {}", type_name(object));
+  return *node;
+}
+
+// From a GradientEdge.
+autograd::Edge edge_in(PyObject* tuple) {
+  autograd::Node& node = expect_node(PyTuple_GET_ITEM(tuple, 0));
+  const Py_ssize_t slot = PyLong_AsSsize_t(PyTuple_GET_ITEM(tuple, 1));
+  if (PyErr_Occurred() != nullptr) throw PythonError();
+  const auto* accumulator = dynamic_cast<autograd::Accumulator*>(&node);
+  Tensor leaf = accumulator != nullptr ? accumulator->owner() : Tensor();
+  const auto index = static_cast<size_t>(slot);
+  const bool exists = leaf.defined() ? index == 0
+                                     : index < node.outputs.size() && index < node.shown_outputs() &&
+                                           is_floating(node.outputs[index].dtype);
+  require(exists, "{} has no differentiable output number {}", node.name(), slot);
+  return {Ref<autograd::Node>(&node), std::move(leaf), static_cast<uint32_t>(index)};
+}
+
+autograd::Edges edges_in(PyObject* tuple, const char* what) {
+  autograd::Edges edges;
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); ++i) {
     PyObject* item = PyTuple_GET_ITEM(tuple, i);
-    tensors.push_back(allows_none && item == Py_None ? Tensor() : expect_tensor(item, what));
+    if (is_tensor(item)) {
+      edges.push_back(autograd::required_edge(unwrap(item), i, what));
+    } else if (PyTuple_Check(item) && PyTuple_GET_SIZE(item) >= 2 &&
+               unwrap_node(PyTuple_GET_ITEM(item, 0)) != nullptr) {
+      edges.push_back(edge_in(item));
+    } else {
+      fail(ErrorKind::kType, "element {} of {} must be a Tensor or a GradientEdge, not {}", i, what, type_name(item));
+    }
   }
-  return tensors;
-}
-
-PyObject* is_grad_enabled(PyObject* /*module*/, PyObject* /*unused*/) {
-  return from_bool(autograd::is_grad_enabled()).release();
-}
-
-PyObject* swap_grad_enabled(PyObject* /*module*/, PyObject* mode) {
-  return guarded([&] {
-    if (!PyBool_Check(mode)) fail(ErrorKind::kType, "set_grad_enabled: the mode must be bool, not {}", type_name(mode));
-    const bool earlier = autograd::is_grad_enabled();
-    ScopedMode::set(kNoGrad, mode == Py_False);
-    return from_bool(earlier);
-  });
+  return edges;
 }
 
 PyObject* run_backward(PyObject* /*module*/, PyObject* args) {
   return guarded([&] {
-    PyObject* roots = nullptr;
-    PyObject* grads = nullptr;
+    PyObject* outputs = nullptr;
+    PyObject* given = nullptr;
     PyObject* inputs = nullptr;
     int retain_graph = 0;
     int create_graph = 0;
     int accumulates = 0;
-    if (PyArg_ParseTuple(args, "O!O!O!ppp", &PyTuple_Type, &roots, &PyTuple_Type, &grads, &PyTuple_Type, &inputs,
+    if (PyArg_ParseTuple(args, "O!O!O!ppp", &PyTuple_Type, &outputs, &PyTuple_Type, &given, &PyTuple_Type, &inputs,
                          &retain_graph, &create_graph, &accumulates) == 0) {
       throw PythonError();
     }
-    const auto root_tensors = tensors_in(roots, "each output to differentiate", /*allows_none=*/false);
-    const auto grad_tensors = tensors_in(grads, "each gradient", /*allows_none=*/true);
-    const auto input_tensors = tensors_in(inputs, "each input", /*allows_none=*/false);
+    SmallVector<Tensor, 4> grads;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(given); ++i) {
+      PyObject* item = PyTuple_GET_ITEM(given, i);
+      grads.push_back(item == Py_None ? Tensor() : expect_tensor(item, "each gradient"));
+    }
+    const autograd::Edges roots = edges_in(outputs, "tensors");
+    const autograd::Edges targets = edges_in(inputs, "the inputs");
     const autograd::BackwardOptions options{retain_graph != 0, create_graph != 0};
-    if (accumulates == 0) return tuple_of(autograd::grad(root_tensors, grad_tensors, input_tensors, options), wrap);
-    autograd::backward(root_tensors, grad_tensors, options, input_tensors);
+    if (accumulates == 0) return tuple_of(autograd::grad(roots, grads, targets, options), wrap);
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(inputs); ++i) {
+      if (PyObject* item = PyTuple_GET_ITEM(inputs, i); is_tensor(item)) autograd::retain_grad(unwrap(item));
+    }
+    autograd::backward(roots, grads, options, targets);
     return Object::none();
   });
 }
 
-PyObject* apply_function(PyObject* /*module*/, PyObject* args) {
+PyObject* call_function(PyObject* /*module*/, PyObject* const* args, Py_ssize_t count) {
   return guarded([&] {
-    const char* name = nullptr;
-    PyObject* context = nullptr;
-    PyObject* arguments = nullptr;
-    if (PyArg_ParseTuple(args, "sOO!", &name, &context, &PyTuple_Type, &arguments) == 0) throw PythonError();
-    return make_ref<FunctionNode>(name, context)->forward(arguments);
+    if (count != 2) fail(ErrorKind::kType, "apply_function takes 2 arguments, got {}", count);
+    return apply_function(args[0], args[1]);
   });
+}
+
+PyObject* gradient_edge(PyObject* /*module*/, PyObject* tensor) {
+  return guarded([&] {
+    const autograd::Edge edge = autograd::edge_of(expect_tensor(tensor, "the argument"));
+    return Object::steal(Py_BuildValue("(OI)", wrap_node(edge.node.get()).get(), edge.slot));
+  });
+}
+
+PyObject* increment_version(PyObject* /*module*/, PyObject* tensor) {
+  return guarded([&] {
+    autograd::bump_version(expect_tensor(tensor, "increment_version: each item"));
+    return Object::none();
+  });
+}
+
+PyObject* register_arrival_hook(PyObject* /*module*/, PyObject* args) {
+  return guarded([&] {
+    PyObject* tensor = nullptr;
+    PyObject* hook = nullptr;
+    if (PyArg_ParseTuple(args, "O!O", tensor_type, &tensor, &hook) == 0) throw PythonError();
+    return add_tensor_hook(unwrap(tensor), hook, autograd::Stage::kArrival);
+  });
+}
+
+PyObject* queue_callback(PyObject* /*module*/, PyObject* callback) {
+  return guarded([&] {
+    if (PyCallable_Check(callback) == 0) {
+      fail(ErrorKind::kType, "queue_callback: the callback must be callable, got {}", type_name(callback));
+    }
+    require(RunningPass::current() != nullptr, "Final callbacks can only be installed during backward pass.");
+    RunningPass::current()->queue_callback(
+        [function = Object::borrow(callback)] { Object::steal(PyObject_CallNoArgs(function.get())); });
+    return Object::none();
+  });
+}
+
+PyObject* pass_id(PyObject* /*module*/, PyObject* /*unused*/) {
+  RunningPass* pass = RunningPass::current();
+  return PyLong_FromUnsignedLongLong(pass != nullptr ? pass->id() : 0);
+}
+
+PyObject* pass_reaches(PyObject* /*module*/, PyObject* node) {
+  return guarded([&] {
+    RunningPass* pass = RunningPass::current();
+    return from_bool(pass != nullptr && pass->reaches(expect_node(node)));
+  });
+}
+
+PyObject* pass_accumulates_everywhere(PyObject* /*module*/, PyObject* /*unused*/) {
+  const RunningPass* pass = RunningPass::current();
+  while (pass != nullptr && pass->accumulates_everywhere()) pass = pass->outer();
+  return from_bool(pass == nullptr).release();
 }
 
 }  // namespace
 
 void add_autograd_functions(PyObject* module) {
   static PyMethodDef functions[] = {
-      {"is_grad_enabled", is_grad_enabled, METH_NOARGS, "Whether this thread records ops for backward."},
-      {"swap_grad_enabled", swap_grad_enabled, METH_O, "Sets this thread's grad mode, and returns the earlier one."},
       {"run_backward", run_backward, METH_VARARGS, nullptr},
-      {"apply_function", apply_function, METH_VARARGS, nullptr},
+      method_def("apply_function", call_function, METH_FASTCALL, nullptr),
+      {"gradient_edge", gradient_edge, METH_O, "The node, or None, and the slot that a tensor's gradient goes to."},
+      {"increment_version", increment_version, METH_O, nullptr},
+      {"register_arrival_hook", register_arrival_hook, METH_VARARGS,
+       "Like `register_hook`, and the hook also gets None when backward comes by without a gradient."},
+      {"queue_callback", queue_callback, METH_O, "Calls `callback()` when the running backward has finished."},
+      {"pass_id", pass_id, METH_NOARGS, "A number for the running backward, or 0 if there is none."},
+      {"pass_reaches", pass_reaches, METH_O,
+       "Whether the running backward computes the gradients of a node's outputs."},
+      {"pass_accumulates_everywhere", pass_accumulates_everywhere, METH_NOARGS,
+       "Whether every running backward on this thread adds to the `.grad` of all leaves."},
       {},
   };
   checked(PyModule_AddFunctions(module, functions));

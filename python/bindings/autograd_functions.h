@@ -1,11 +1,15 @@
+// The module's functions for autograd. Several run in every training step, so they use the CPython API directly.
 #pragma once
 
 #include "object.h"
 
 namespace eagerly::python {
 
-// The module's functions for grad mode, backward and `autograd.Function`. They run in every training step, so they use
-// the CPython API directly.
+// Running backward and `autograd.Function`, and what a running pass tells its hooks.
 void add_autograd_functions(PyObject* module);
+// A thread's grad, inference and anomaly modes, and its saved-tensor hooks.
+void add_mode_functions(PyObject* module);
+// What the methods that change a tensor's geometry in place stand on.
+void add_geometry_functions(PyObject* module);
 
 }  // namespace eagerly::python

@@ -1,40 +1,18 @@
 #include "graph_objects.h"
 
-#include <array>
+#include <map>
 
 #include "collector.h"
 #include "eagerly/autograd/history.h"
-#include "eagerly/autograd/hooks.h"
 #include "function_node.h"
+#include "hook_objects.h"
 
 namespace eagerly::python {
 namespace {
 
 using autograd::Node;
 
-// A wrapper in the sense of `Counted`.
-struct SharedObject {
-  PyObject ob_base;
-  Shared* shared;
-};
-
 PyTypeObject* node_type = nullptr;
-PyTypeObject* handle_type = nullptr;
-
-template <typename T>
-T& contents(PyObject* self) {
-  return *static_cast<T*>(reinterpret_cast<SharedObject*>(self)->shared);
-}
-
-Object wrap_shared(PyTypeObject* type, Ref<Shared> shared) {
-  Object object = shared->wrapper == nullptr ? Object::steal(type->tp_alloc(type, 0)) : Object();
-  // Allocating can run the collector, which may have wrapped it.
-  if (shared->wrapper != nullptr) return Object::borrow(static_cast<PyObject*>(shared->wrapper));
-  shared->wrapper = object.get();
-  Py_SET_REFCNT(object.get(), Py_REFCNT(object.get()) + shared->references.get() - 1);
-  reinterpret_cast<SharedObject*>(object.get())->shared = shared.leak();
-  return object;
-}
 
 void dealloc(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
@@ -62,10 +40,19 @@ PyObject* node_name(PyObject* self, PyObject* /*unused*/) {
   return guarded([&] { return Object::steal(PyUnicode_FromString(contents<Node>(self).name().c_str())); });
 }
 
+PyObject* sequence_number(PyObject* self, PyObject* /*unused*/) {
+  return PyLong_FromUnsignedLongLong(contents<Node>(self).sequence());
+}
+
 PyObject* represent_node(PyObject* self) {
   return guarded([&] {
     return Object::steal(PyUnicode_FromFormat("<%s object at %p>", contents<Node>(self).name().c_str(), self));
   });
+}
+
+template <autograd::Stage kStage>
+PyObject* register_node_hook(PyObject* self, PyObject* function) {
+  return guarded([&] { return add_node_hook(contents<Node>(self), function, kStage); });
 }
 
 PyObject* next_functions(PyObject* self, void* /*closure*/) {
@@ -76,98 +63,89 @@ PyObject* next_functions(PyObject* self, void* /*closure*/) {
   });
 }
 
-// Attributes that only some kinds of node have. A Function's node also shows those of its ctx.
-PyObject* node_attribute(PyObject* self, PyObject* name) {
-  PyObject* found = PyObject_GenericGetAttr(self, name);
-  if (found != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return found;
+PyObject* metadata(PyObject* self, void* /*closure*/) {
   return guarded([&] {
-    if (auto* function = dynamic_cast<FunctionNode*>(&contents<Node>(self))) {
-      PyErr_Clear();
-      return function->context_attribute(name);
-    }
-    auto* accumulator = dynamic_cast<autograd::Accumulator*>(&contents<Node>(self));
-    if (accumulator == nullptr || PyUnicode_CompareWithASCIIString(name, "variable") != 0) throw PythonError();
-    PyErr_Clear();
-    return wrap(accumulator->owner());
+    Object fresh = Object::steal(PyDict_New());
+    Ref<Shared>& held = autograd::attachments_of(contents<Node>(self)).metadata;
+    if (!held) held = make_ref<NodeMetadata>(std::move(fresh));
+    return static_cast<NodeMetadata&>(*held).dict;
   });
 }
 
-class PythonHook final : public autograd::TensorHook {
- public:
-  explicit PythonHook(PyObject* function) : function_(Object::borrow(function)) {}
-
-  Tensor operator()(const Tensor& grad) override {
-    const Object function = function_;  // it may remove itself
-    const Object result = Object::steal(PyObject_CallOneArg(function.get(), wrap(grad).get()));
-    return result.get() == Py_None ? Tensor() : expect_tensor(result.get(), "what a hook returns");
-  }
-  void visit_references(ReferenceVisitor& visitor) const override { visitor.object(function_.get()); }
-
-  void remove() {
-    removed = true;
-    function_ = Object();
-  }
-
- private:
-  Object function_;
-};
-
-int clear_handle(PyObject* self) {
-  contents<PythonHook>(self).remove();
-  return 0;
+PyObject* variable(PyObject* self, void* /*closure*/) {
+  return guarded([&] { return wrap(contents<autograd::Accumulator>(self).owner()); });
 }
 
-PyObject* remove_hook(PyObject* self, PyObject* /*unused*/) {
-  clear_handle(self);
-  Py_RETURN_NONE;
+PyTypeObject* type_of(const Node& node) {
+  static PyGetSetDef of_accumulator[] = {{"variable", variable, nullptr, "The leaf that it adds to.", nullptr}, {}};
+  static PyGetSetDef of_others[] = {{}};
+  static auto* const types = new std::map<std::string, PyTypeObject*>;  // each type refers to its key for good
+  auto& [name, type] = *types->try_emplace("eagerly._C." + node.name()).first;
+  if (type == nullptr) {
+    const bool accumulates = dynamic_cast<const autograd::Accumulator*>(&node) != nullptr;
+    type = make_node_type(name.c_str(), accumulates ? of_accumulator : of_others);
+  }
+  return type;
 }
-
-PyObject* enter_handle(PyObject* self, PyObject* /*unused*/) { return Py_NewRef(self); }
 
 }  // namespace
 
-Object wrap_node(Node* node) { return node == nullptr ? Object::none() : wrap_shared(node_type, Ref<Shared>(node)); }
-
-Node* unwrap_node(PyObject* object) {
-  return Py_IS_TYPE(object, node_type) ? static_cast<Node*>(reinterpret_cast<SharedObject*>(object)->shared) : nullptr;
+Object wrap_shared(PyTypeObject* type, Ref<Shared> shared) {
+  Object object = shared->wrapper == nullptr ? Object::steal(type->tp_alloc(type, 0)) : Object();
+  // Allocating can run the collector, which may have wrapped it.
+  if (shared->wrapper != nullptr) return Object::borrow(static_cast<PyObject*>(shared->wrapper));
+  shared->wrapper = object.get();
+  Py_SET_REFCNT(object.get(), Py_REFCNT(object.get()) + shared->references.get() - 1);
+  reinterpret_cast<SharedObject*>(object.get())->shared = shared.leak();
+  return object;
 }
 
-Object add_tensor_hook(const Tensor& tensor, PyObject* function) {
-  if (PyCallable_Check(function) == 0)
-    fail(ErrorKind::kType, "register_hook: the hook must be callable, got {}", type_name(function));
-  const auto hook = make_ref<PythonHook>(function);
-  autograd::register_hook(tensor, hook);
-  return wrap_shared(handle_type, hook);
+PyTypeObject* make_wrapper_type(const char* name, PyTypeObject* base, std::vector<PyType_Slot> slots) {
+  constexpr unsigned kFlags =
+      Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE;
+  slots.insert(slots.end(), {type_slot(Py_tp_dealloc, dealloc), type_slot(Py_tp_traverse, traverse), {}});
+  PyType_Spec spec{name, sizeof(SharedObject), 0, kFlags, slots.data()};
+  Object type = Object::steal(PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(base)));
+  return reinterpret_cast<PyTypeObject*>(type.release());
+}
+
+PyTypeObject* make_node_type(const char* name, PyGetSetDef* attributes) {
+  return make_wrapper_type(name, node_type, {type_slot(Py_tp_clear, clear_node), type_slot(Py_tp_getset, attributes)});
+}
+
+Object wrap_node(Node* node) {
+  if (node == nullptr) return Object::none();
+  if (node->wrapper != nullptr) return Object::borrow(static_cast<PyObject*>(node->wrapper));
+  Ref<Shared> held(node);  // making a type can run the collector
+  return wrap_shared(type_of(*node), std::move(held));
+}
+
+Node* unwrap_node(PyObject* object) {
+  return PyObject_TypeCheck(object, node_type) ? &contents<Node>(object) : nullptr;
 }
 
 void add_graph_types(PyObject* module) {
-  constexpr unsigned kFlags = Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION;
-  static PyMethodDef node_methods[] = {{"name", node_name, METH_NOARGS, "The name of this step of backward."}, {}};
-  static PyGetSetDef node_attributes[] = {{"next_functions", next_functions, nullptr,
-                                           "For each input, the node and slot that its gradient goes to.", nullptr},
-                                          {}};
-  std::array node_slots = {
-      type_slot(Py_tp_dealloc, dealloc),         type_slot(Py_tp_traverse, traverse),
-      type_slot(Py_tp_clear, clear_node),        type_slot(Py_tp_repr, represent_node),
-      type_slot(Py_tp_methods, node_methods),    type_slot(Py_tp_getset, node_attributes),
-      type_slot(Py_tp_getattro, node_attribute), PyType_Slot{},
-  };
-  node_type = make_type(module, "eagerly._C.Node", sizeof(SharedObject), kFlags, node_slots.data());
-
-  static PyMethodDef handle_methods[] = {
-      {"remove", remove_hook, METH_NOARGS, "Stops the hook from being called."},
-      {"__enter__", enter_handle, METH_NOARGS, nullptr},
-      {"__exit__", remove_hook, METH_VARARGS, nullptr},
+  static PyMethodDef methods[] = {
+      {"name", node_name, METH_NOARGS, "The name of this step of backward."},
+      {"register_prehook", register_node_hook<autograd::Stage::kBeforeNode>, METH_O,
+       "Calls `hook(grad_outputs)` before the node runs; a tuple that it returns replaces them."},
+      {"register_hook", register_node_hook<autograd::Stage::kAfterNode>, METH_O,
+       "Calls `hook(grad_inputs, grad_outputs)` after the node has run; a tuple that it returns replaces the first."},
+      {"_sequence_nr", sequence_number, METH_NOARGS, "The order in which a thread made its nodes."},
       {},
   };
-  std::array handle_slots = {
-      type_slot(Py_tp_dealloc, dealloc),
-      type_slot(Py_tp_traverse, traverse),
-      type_slot(Py_tp_clear, clear_handle),
-      type_slot(Py_tp_methods, handle_methods),
-      PyType_Slot{},
+  static PyGetSetDef attributes[] = {
+      {"next_functions", next_functions, nullptr, "For each input, the node and slot that its gradient goes to.",
+       nullptr},
+      {"metadata", metadata, nullptr, "A dict for the user's notes.", nullptr},
+      {},
   };
-  handle_type = make_type(module, "eagerly._C.RemovableHandle", sizeof(SharedObject), kFlags, handle_slots.data());
+  node_type = make_wrapper_type("eagerly._C.Node", &PyBaseObject_Type,
+                                {type_slot(Py_tp_clear, clear_node), type_slot(Py_tp_repr, represent_node),
+                                 type_slot(Py_tp_methods, methods), type_slot(Py_tp_getset, attributes)});
+  checked(PyModule_AddType(module, node_type));
+  add_function_node_type(module);
+  add_handle_type(module);
 }
 
 }  // namespace eagerly::python

@@ -100,6 +100,8 @@ void bind(py::module_& module) {
   add_tensor_type(module.ptr());
   add_graph_types(module.ptr());
   add_autograd_functions(module.ptr());
+  add_mode_functions(module.ptr());
+  add_geometry_functions(module.ptr());
   bind_generator(module);
   bind_registry(module);
   bind_exchange(module);

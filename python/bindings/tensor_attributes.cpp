@@ -25,6 +25,7 @@ Object version(const Tensor& self) { return from_int(self.version().get()); }
 Object data(const Tensor& self) { return wrap(autograd::data_of(self)); }
 Object grad(const Tensor& self) { return wrap(autograd::grad_of(self)); }
 Object grad_fn(const Tensor& self) { return wrap_node(autograd::grad_fn(self)); }
+Object output_nr(const Tensor& self) { return from_int(autograd::edge_of(self).slot); }
 Object is_leaf(const Tensor& self) { return from_bool(autograd::grad_fn(self) == nullptr); }
 Object requires_grad(const Tensor& self) { return from_bool(autograd::requires_grad(self)); }
 
@@ -70,6 +71,7 @@ PyGetSetDef* tensor_attributes() {
       {"data", getter<data>, setter<set_data>, "The same elements, out of autograd's sight.", nullptr},
       {"grad", getter<grad>, setter<set_grad>, "The gradient that backward has accumulated, or None.", nullptr},
       {"grad_fn", getter<grad_fn>, nullptr, "The node that made this tensor, or None for a leaf.", nullptr},
+      {"output_nr", getter<output_nr>, nullptr, "Which of its node's outputs this tensor is.", nullptr},
       {"is_leaf", getter<is_leaf>, nullptr, "Whether the tensor has no history.", nullptr},
       {"requires_grad", getter<requires_grad>, setter<set_requires_grad>, "Whether ops on it are recorded.", nullptr},
       {"retains_grad", getter<retains_grad>, nullptr, "Whether retain_grad() was called on it.", nullptr},

@@ -2,7 +2,7 @@
 #include "conversions.h"
 #include "eagerly/autograd/history.h"
 #include "eagerly/dispatch/copy.h"
-#include "graph_objects.h"
+#include "hook_objects.h"
 #include "python_data.h"
 
 namespace eagerly::python {
@@ -62,6 +62,7 @@ Object numel(const Tensor& self) { return from_int(self.numel()); }
 Object bytes_per_element(const Tensor& self) { return from_int(element_size(self.dtype())); }
 Object storage_offset(const Tensor& self) { return from_int(self.offset()); }
 Object is_floating_point(const Tensor& self) { return from_bool(is_floating(self.dtype())); }
+Object is_inference(const Tensor& self) { return from_bool(self.impl()->is_inference); }
 Object only_item(const Tensor& self) { return from_scalar(item(self)); }
 
 Object data_ptr(const Tensor& self) {
@@ -84,6 +85,10 @@ PyObject* register_hook(PyObject* self, PyObject* hook) {
   return guarded([&] { return add_tensor_hook(unwrap(self), hook); });
 }
 
+PyObject* register_post_accumulate_hook(PyObject* self, PyObject* hook) {
+  return guarded([&] { return add_leaf_hook(unwrap(self), hook); });
+}
+
 }  // namespace
 
 PyMethodDef* tensor_methods() {
@@ -100,12 +105,15 @@ PyMethodDef* tensor_methods() {
       without_arguments<storage_offset>("storage_offset", "Where the first element is in the storage, in elements."),
       without_arguments<data_ptr>("data_ptr", "The address of the first element."),
       without_arguments<is_floating_point>("is_floating_point", "Whether the dtype is a floating point one."),
+      without_arguments<is_inference>("is_inference", "Whether its memory was allocated in `inference_mode`."),
       without_arguments<only_item>("item", "The only element, as a Python number."),
       without_arguments<to_list>("tolist", "The elements, as nested lists of Python numbers."),
       without_arguments<retain_grad>("retain_grad", "Makes backward fill `.grad`, although this is no leaf."),
       without_arguments<detach_in_place>("detach_", "Forgets the tensor's history, and returns it."),
       {"register_hook", register_hook, METH_O,
        "Calls `hook(grad)` in backward; a tensor that it returns replaces the gradient."},
+      {"register_post_accumulate_grad_hook", register_post_accumulate_hook, METH_O,
+       "Calls `hook(leaf)` whenever backward has added to this leaf's `.grad`."},
       {},
   };
   return methods;

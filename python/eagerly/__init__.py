@@ -28,7 +28,10 @@ from eagerly._C import (
     int16,
     int32,
     int64,
+    is_anomaly_check_nan_enabled,
+    is_anomaly_enabled,
     is_grad_enabled,
+    is_inference_mode_enabled,
     promote_types,
     set_default_dtype,
     set_num_threads,
@@ -37,7 +40,7 @@ from eagerly._C import (
 )
 
 # isort: split
-from eagerly import _C_ops, _out_of_scope, _tensor, autograd
+from eagerly import _C_ops, _geometry, _out_of_scope, _tensor, autograd
 from eagerly._counting import nonzero, unique, unique_consecutive, unravel_index
 from eagerly._dtypes import can_cast, finfo, iinfo, result_type
 from eagerly._exchange import asarray, from_dlpack, frombuffer
@@ -95,7 +98,7 @@ from eagerly._shapes import (
     meshgrid,
     vsplit,
 )
-from eagerly.autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
+from eagerly.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 # isort: split
 from eagerly import linalg, nn, optim, random, special, testing, utils

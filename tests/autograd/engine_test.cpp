@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "eagerly/autograd/hooks.h"
 #include "fixtures.h"
 
 namespace eagerly {
@@ -31,6 +32,31 @@ TEST_F(Engine, ThreadsAccumulateIntoOneLeaf) {
   }
   for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(values_of(autograd::grad_of(w)), Values({0, 4 * 2000 * 2}));
+}
+
+// Takes each gradient as it is finished, and reports when the pass is, as a sharded optimizer does.
+struct GradientTaker final : autograd::LeafHook {
+  void operator()(const Tensor& leaf) override {
+    taken.push_back(values_of(autograd::grad_of(leaf)));
+    autograd::set_grad(leaf, Tensor());
+    if (taken.size() == 1) autograd::RunningPass::current()->queue_callback([this] { taken_at_end = taken.size(); });
+  }
+  void visit_references(ReferenceVisitor& /*visitor*/) const override {}
+
+  std::vector<Values> taken;
+  size_t taken_at_end = 0;
+};
+
+TEST_F(Engine, ReportsEachAccumulationAndThenTheEndOfThePass) {
+  const Tensor a = leaf_of({1, 2});
+  const Tensor b = leaf_of({3, 4});
+  const auto taker = make_ref<GradientTaker>();
+  for (const Tensor& leaf : {a, b}) autograd::register_post_accumulate_hook(leaf, taker);
+  backward(a * a * b);
+  EXPECT_EQ(taker->taken, std::vector<Values>({{1, 4}, {6, 16}}));
+  EXPECT_EQ(taker->taken_at_end, 2);
+  EXPECT_FALSE(autograd::grad_of(a).defined());
+  EXPECT_EQ(autograd::RunningPass::current(), nullptr);
 }
 
 TEST_F(Engine, GradModeBelongsToAThread) {

@@ -30,6 +30,12 @@ class Save(eagerly.autograd.Function):
     def backward(ctx, upstream):
         return upstream, None
 
+def hooks(pack, unpack=lambda packed: packed):
+    return eagerly.autograd.graph.saved_tensors_hooks(pack, unpack)
+
+def checkpoint(function, *args):
+    return eagerly.utils.checkpoint.checkpoint(function, *args, use_reentrant=False, preserve_rng_state=False)
+
 def leaf():
     return eagerly.ones(1, requires_grad=True)
 """
@@ -47,6 +53,7 @@ LINKS = {
     "functions": ("y = Save.apply(y, False)", 1),
     "hooks on a chain": ("y = y + 1; y.register_hook(abs)", 1),
     "retained grads": ("y = y + 1; y.retain_grad()", 1),
+    "packed tensors": ("with hooks(lambda t: [t], lambda packed: packed[0]): y = y * one", 1),
     "detach": ("y = y.detach()", None),
     "grad": ("z = leaf(); z.grad = y; y = z", None),
     "grad through nodes": ("z = leaf(); z.grad = y; y = z + 1", None),
@@ -54,6 +61,8 @@ LINKS = {
     "attributes through nodes": ("z = leaf(); z.previous = y; y = z * z", None),
     "hooks": ("z = leaf(); z.register_hook(y.mul); y = z", None),
     "hooks on nodes": ("z = x + 1; z.register_hook(y.mul); y = z", None),
+    "node hooks": ("z = x + 1; z.grad_fn.register_prehook(y.mul); y = z", None),
+    "metadata": ("z = x + 1; z.grad_fn.metadata[0] = y; y = z", None),
     "ctx": ("y = Keep.apply(x, [y])", None),
     "numpy": ("y = eagerly.from_numpy(y.detach().numpy())", None),
 }
@@ -122,6 +131,9 @@ def execute(source):
         "y = x.clone(); y[:].mul_(y)",
         "y = x.exp(); y.retain_grad(); y.backward()",
         "y = Save.apply(x)",
+        "with hooks(lambda t: t): y = (x * x).exp()",
+        "y = checkpoint(lambda t: (t * t).exp(), x)",
+        "y = checkpoint(lambda t: checkpoint(eagerly.exp, t * t), x); y.backward(retain_graph=True)",
         "y = eagerly.autograd.grad(x.exp(), x, create_graph=True)",
         "y = x.exp(); y.register_hook(lambda grad: 1 / 0)\ntry: y.backward()\nexcept ZeroDivisionError: pass",
     ],
@@ -150,6 +162,12 @@ def test_a_graph_without_cycles_needs_no_collector(leaked, source):
         "x.register_hook(x.mul)",
         "y = x * 2; y.register_hook(y.mul)",
         "y = leaf(); x.grad, y.grad = y, x",
+        "y = x * 2; y.grad_fn.register_hook(y.mul)",
+        "y = x * 2; y.grad_fn.metadata[0] = y",
+        "x.register_post_accumulate_grad_hook(x.mul)",
+        "y = []\nwith hooks(lambda t: y): y.append((x * x).sin())",
+        "y = []; y.append(checkpoint(lambda t, kept=y: (t * t).sin(), x))",
+        "y = x * 2; eagerly.autograd.graph.register_multi_grad_hook([x, y], print)",
     ],
 )
 def test_the_collector_frees_cycles(leaked, source):

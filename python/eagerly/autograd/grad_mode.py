@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eagerly._C import swap_grad_enabled
+from eagerly._C import swap_grad_enabled, swap_inference_mode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,25 +12,27 @@ if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _resume_in_mode(generator: Generator[Any, Any, Any], mode: bool) -> Generator[Any, Any, Any]:
+def _resume_in_mode(
+    generator: Generator[Any, Any, Any], swap: Callable[[Any], Any], mode: object
+) -> Generator[Any, Any, Any]:
     """Runs a generator's own code in `mode`, and leaves its consumer's mode alone."""
     resume: Callable[[Any], Any] = generator.send
     message: Any = None
     while True:
-        earlier = swap_grad_enabled(mode)
+        earlier = swap(mode)
         try:
             item = resume(message)
         except StopIteration as stop:
             return stop.value
         finally:
-            swap_grad_enabled(earlier)
+            swap(earlier)
         try:
             resume, message = generator.send, (yield item)
         except BaseException as error:
             resume, message = generator.throw, error
 
 
-def _decorate(function: Function, mode: bool) -> Function:
+def _decorate(function: Function, swap: Callable[[Any], Any], mode: object) -> Function:
     import functools
     import inspect
 
@@ -38,14 +40,14 @@ def _decorate(function: Function, mode: bool) -> Function:
         raise TypeError(f"a grad mode decorates functions, got {function!r}")
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        earlier = swap_grad_enabled(mode)
+        earlier = swap(mode)
         try:
             return function(*args, **kwargs)
         finally:
-            swap_grad_enabled(earlier)
+            swap(earlier)
 
     def generate(*args: Any, **kwargs: Any) -> Any:
-        return (yield from _resume_in_mode(function(*args, **kwargs), mode))
+        return (yield from _resume_in_mode(function(*args, **kwargs), swap, mode))
 
     wrapper: Any = functools.wraps(function)(generate if inspect.isgeneratorfunction(function) else call)
     decorated: Function = wrapper
@@ -57,10 +59,10 @@ class _FixedMode:
     _earlier: tuple[bool, ...] = ()  # a stack, since one object may be entered again
 
     def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
-        return object.__new__(cls) if function is None else _decorate(function, cls._mode)
+        return object.__new__(cls) if function is None else _decorate(function, swap_grad_enabled, cls._mode)
 
     def __call__(self, function: Function) -> Function:
-        return _decorate(function, self._mode)
+        return _decorate(function, swap_grad_enabled, self._mode)
 
     def __enter__(self) -> None:
         self._earlier += (swap_grad_enabled(self._mode),)
@@ -91,10 +93,39 @@ class set_grad_enabled:
 
     def __call__(self, function: Function) -> Function:
         swap_grad_enabled(self._earlier)
-        return _decorate(function, self._mode)
+        return _decorate(function, swap_grad_enabled, self._mode)
 
     def __enter__(self) -> None:
         swap_grad_enabled(self._mode)
 
     def __exit__(self, *exception: object) -> None:
         swap_grad_enabled(self._earlier)
+
+
+def _swap_both(modes: tuple[bool, bool]) -> tuple[bool, bool]:
+    return swap_inference_mode(modes[0]), swap_grad_enabled(modes[1])
+
+
+class inference_mode:
+    """Like `no_grad`, except that `enable_grad` cannot undo it, and that new tensors are inference tensors.
+
+    Outside, those cannot be saved for backward, changed in place or made to require grad.
+    """
+
+    _earlier: tuple[tuple[bool, bool], ...] = ()
+
+    def __new__(cls, mode: bool | Callable[..., Any] = True) -> Any:
+        return object.__new__(cls) if isinstance(mode, bool) else _decorate(mode, _swap_both, (True, False))
+
+    def __init__(self, mode: bool = True) -> None:
+        self._modes = (mode, not mode)
+
+    def __call__(self, function: Function) -> Function:
+        return _decorate(function, _swap_both, self._modes)
+
+    def __enter__(self) -> None:
+        self._earlier += (_swap_both(self._modes),)
+
+    def __exit__(self, *exception: object) -> None:
+        _swap_both(self._earlier[-1])
+        self._earlier = self._earlier[:-1]

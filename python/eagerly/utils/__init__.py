@@ -1,5 +1,5 @@
 """Tools around tensors and autograd."""
 
-from eagerly.utils import dlpack
+from eagerly.utils import checkpoint, dlpack
 
-__all__ = ["dlpack"]
+__all__ = ["checkpoint", "dlpack"]

@@ -16,7 +16,8 @@ struct CustomCall {
   TensorList non_differentiable;
 };
 
-// The base of nodes whose backward the user writes.
+// The base of nodes whose backward the user writes. It has an edge for each of forward's inputs that is a tensor,
+// unless nothing is recorded, and an output for everything that forward returned.
 class CustomNode : public Node {
  public:
   // Comes before forward, which may change its inputs.
@@ -29,16 +30,14 @@ class CustomNode : public Node {
 
  protected:
   std::vector<Tensor> unpack_saved();
-  // The node's output slot for each of forward's outputs, if it has one.
-  const std::vector<std::optional<uint32_t>>& slots() const { return slots_; }
-  // Zeros in place of the gradient that forward's output number `index` did not get; undefined if that is no tensor.
-  Tensor zero_grad(size_t index) const;
+  // Puts zeros in place of the gradients that forward's tensors did not get.
+  void materialize(std::span<Tensor> grads) const;
 
  private:
   Tensor adopt_output(const Tensor& output, const CustomCall& call, bool is_recorded);
 
   std::vector<std::optional<SavedTensor>> saved_;
-  std::vector<std::optional<uint32_t>> slots_;
+  SmallVector<bool, 8> is_tensor_output_;
 };
 
 }  // namespace eagerly::autograd

@@ -5,8 +5,20 @@
 
 namespace eagerly::autograd {
 
+// In the order in which they run.
+enum class Stage : uint8_t {
+  kGradient,     // a TensorHook
+  kArrival,      // a TensorHook that is also called when the node is reached without a gradient for its tensor
+  kRetain,       // a TensorHook that sees what the others made of the gradient
+  kBeforeNode,   // a NodeHook
+  kAccumulated,  // a LeafHook
+  kAfterNode,    // a NodeHook
+};
+
 class Hook : public Shared {
  public:
+  virtual void remove() { removed = true; }
+
   bool removed = false;
 };
 
@@ -22,23 +34,13 @@ class NodeHook : public Hook {
  public:
   // May replace any of `grads`: before the node runs those that it takes, and afterwards those that it gave. `taken` is
   // empty before.
-  virtual void operator()(std::span<Tensor> grads, TensorList taken) = 0;
+  virtual void operator()(Stage stage, std::span<Tensor> grads, TensorList taken) = 0;
 };
 
 // Sees a leaf whose `.grad` has just been added to.
 class LeafHook : public Hook {
  public:
   virtual void operator()(const Tensor& leaf) = 0;
-};
-
-// In the order in which they run.
-enum class Stage : uint8_t {
-  kGradient,     // a TensorHook
-  kArrival,      // a TensorHook that is also called when the node is reached without a gradient for its tensor
-  kRetain,       // a TensorHook that sees what the others made of the gradient
-  kBeforeNode,   // a NodeHook
-  kAccumulated,  // a LeafHook
-  kAfterNode,    // a NodeHook
 };
 
 // What only a few nodes have.

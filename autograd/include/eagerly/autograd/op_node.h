@@ -13,10 +13,13 @@ class OpNode final : public Node {
 
   // Describes the results, and saves those that are needed.
   void take_results(TensorList results);
+  // Comes last, if the thread has a SaveHook.
+  void pack_saved();
 
   std::string name() const override;
   void apply(std::span<Tensor> grads, std::span<const bool> wanted, std::span<Tensor> out) override;
   void release_saved() override;
+  size_t shown_outputs() const override;
   void visit_references(ReferenceVisitor& visitor) const override;
 
  private:

@@ -7,6 +7,8 @@ namespace eagerly::autograd {
 
 inline void bump_version(const Tensor& tensor) { tensor.version().set(tensor.version().get() + 1); }
 
+// Raises for a leaf that requires grad, and for its views.
+void require_no_leaf(const char* op, const Tensor& tensor);
 // Raises unless a write to this tensor can be recorded.
 void require_rewritable(const char* op, const Tensor& tensor);
 // After a write: the tensor's elements are now output number `slot` of `node`.

@@ -10,11 +10,13 @@ int64_t extent(IntList shape, IntList strides);
 
 // Whether the elements fill their extent exactly once, in any order of the dimensions.
 bool is_dense(const Tensor& tensor);
-// Whether some dimension repeats an element by a stride of 0.
+// Whether two elements have one address, as after `expand`, and as they may after `unfold` or `as_strided`.
 bool repeats_elements(const Tensor& tensor);
 // Whether writing `output` element by element could change what is still to be read of `input`.
 bool may_clobber(const Tensor& output, const Tensor& input);
 
+// Raises for an inference tensor outside inference mode.
+void require_updatable(const char* op, const Tensor& tensor);
 // Raises unless each element of `output` may be written, and is its own.
 void require_writable(const char* op, const Tensor& output);
 
