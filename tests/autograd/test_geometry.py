@@ -1,6 +1,7 @@
 """Views whose elements overlap, and the methods that change a tensor's geometry in place."""
 
 import itertools
+import random
 
 import numpy as np
 import pytest
@@ -103,6 +104,43 @@ def test_a_history_keeps_step_with_a_transpose_under_no_grad(x):
     with eagerly.no_grad():
         y.t_()
     assert grad_of(y[0], x) == [1, 0, 1, 0]
+
+
+STEPS = [
+    "made.append(a.unfold(0, min(2, len(a)), 1))",
+    "made.append(a[1:] if len(a) > 1 else a[:])",
+    "made.append(a[..., ::2])",
+    "made.append(a.transpose(0, -1))",
+    "made.append(a.expand(2, *a.shape))",
+    "made.append(a * 1)",
+    "a.transpose_(0, -1)",
+    "a.unsqueeze_(-1)",
+    "a.as_strided_(a.shape[:1], a.stride()[:1])",
+    "a.mul_(b.mean())",
+    "a.add_(b.clone().sin().sum())",
+    "a[0] = b.mean()",
+]
+
+
+def test_random_programs_of_overlaps_and_changes_of_geometry_are_right_or_refused():
+    def run(x):
+        made = [x.clone()]
+        for step, first, second in program:
+            exec(step, {"made": made, "a": made[first % len(made)], "b": made[second % len(made)]})
+        return sum((tensor.flatten() * eagerly.arange(tensor.numel()).cos()).sum() for tensor in made)
+
+    draw, refusals = random.Random(0), []
+    x = eagerly.linspace(-1, 2, 6, dtype=eagerly.float64).view(3, 2).clone().requires_grad_()
+    for _ in range(300):
+        program = [(draw.choice(STEPS), draw.randrange(9), draw.randrange(9)) for _ in range(7)]
+        try:
+            run(x)
+        except RuntimeError as error:
+            refusals.append(str(error))
+        else:
+            assert eagerly.autograd.gradcheck(run, x, raise_exception=False), program
+    assert len(refusals) < 100
+    assert all("clone()" in message for message in refusals)
 
 
 def test_a_leaf_changes_its_geometry_only_under_no_grad():
