@@ -63,7 +63,7 @@
   names: [div, divide]
   composite: div_rounded_composite
   dtypes: [int, float]
-  variants: [function, method, inplace, out]
+  variants: [function, method, inplace, out, numbers]
   numpy: divide_rounded(input, other, rounding_mode)
   samples:
     - T(3, 4), T(4), rounding_mode='trunc'

@@ -71,7 +71,7 @@ def test_an_overflow_in_pytorch_excuses_nothing_elsewhere():
         (RuntimeError, RuntimeError(), False, None),
         (LookupError, IndexError(), False, None),
         (TypeError, NotImplementedError(), True, None),
-        (TypeError, NotImplementedError(), False, Verdict.RAISES),
+        (TypeError, NotImplementedError(), False, Verdict.MISSING),
         (RuntimeError, TypeError(), True, Verdict.RAISES),
         (RuntimeError, None, False, Verdict.RAISES),
         (Exception, AttributeError(), False, Verdict.MISSING),

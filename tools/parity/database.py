@@ -1,5 +1,6 @@
 """PyTorch's OpInfo database: its entries, their samples and their tolerances. Importing this takes many seconds."""
 
+import contextlib
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -50,7 +51,9 @@ def samples(entry: Any, dtype_name: str, extended: bool) -> Iterator[Any]:
     generate = entry.reference_inputs if extended else entry.sample_inputs
     yield from _seeded(generate("cpu", dtype, requires_grad=False, set_seed=False))
     if dtype.is_floating_point and entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu"):
-        yield from _seeded(generate("cpu", dtype, requires_grad=True, set_seed=False))
+        # A few makers of reference inputs ask for the gradient of an integer tensor, and stop there.
+        with contextlib.suppress(*([ValueError] if extended else [])):
+            yield from _seeded(generate("cpu", dtype, requires_grad=True, set_seed=False))
 
 
 def error_inputs(entry: Any) -> Iterator[Any]:

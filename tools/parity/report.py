@@ -12,7 +12,8 @@ def _with_verdict(outcomes: Sequence[Outcome], verdict: Verdict) -> list[Outcome
 
 
 def _is_absent(outcome: Outcome) -> bool:
-    return bool(outcome.findings) and all("AttributeError" in finding.cause for finding in outcome.findings)
+    """Whether it is missing for a reason that needs no details."""
+    return all(re.search("AttributeError|out of scope", finding.cause) for finding in outcome.findings)
 
 
 def _kinds(outcome: Outcome) -> list[list[Finding]]:

@@ -68,7 +68,8 @@ def judge_refusal(expected: type[BaseException], error: Exception | None, out_of
         return Finding(Verdict.MISSING, describe_error(error))
     if isinstance(error, expected) or (out_of_scope and isinstance(error, NotImplementedError)):
         return None
-    return Finding(Verdict.RAISES, f"expected {expected.__name__}, got {describe_error(error)}")
+    verdict = Verdict.MISSING if isinstance(error, NotImplementedError) else Verdict.RAISES
+    return Finding(verdict, f"expected {expected.__name__}, got {describe_error(error)}")
 
 
 def failures(outcomes: Sequence[Outcome]) -> list[str]:
