@@ -13,15 +13,19 @@ namespace eagerly::cpu {
 
 // Declared here, so that a new family rebuilds no other.
 void register_copies(Registrar& registrar);
+void register_convolutions(Registrar& registrar);
 void register_formulas(Registrar& registrar);  // generated
 void register_indexing(Registrar& registrar);
 void register_norm(Registrar& registrar);
 void register_eliminations(Registrar& registrar);
 void register_orthogonal(Registrar& registrar);
 void register_substitution(Registrar& registrar);
+void register_padding(Registrar& registrar);
+void register_pooling(Registrar& registrar);
 void register_products(Registrar& registrar);
 void register_random(Registrar& registrar);
 void register_reductions(Registrar& registrar);
+void register_resampling(Registrar& registrar);
 void register_searches(Registrar& registrar);
 void register_softmax(Registrar& registrar);
 void register_take(Registrar& registrar);
@@ -29,6 +33,7 @@ void register_scans(Registrar& registrar);
 void register_slices(Registrar& registrar);
 void register_sorts(Registrar& registrar);
 void register_cross_entropy(Registrar& registrar);
+void register_windows(Registrar& registrar);
 
 namespace {
 
@@ -81,10 +86,12 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
 
   choose_converters(*target);
   Registrar registrar(*host, device_id, *target);
-  for (const auto family : {register_copies, register_cross_entropy, register_formulas, register_indexing,
-                            register_norm, register_eliminations, register_orthogonal, register_substitution,
-                            register_products, register_random, register_reductions, register_searches,
-                            register_softmax, register_take, register_scans, register_slices, register_sorts}) {
+  for (const auto family :
+       {register_copies,       register_cross_entropy, register_formulas,     register_indexing, register_norm,
+        register_eliminations, register_orthogonal,    register_substitution, register_products, register_random,
+        register_reductions,   register_searches,      register_softmax,      register_take,     register_scans,
+        register_slices,       register_sorts,         register_convolutions, register_padding,  register_pooling,
+        register_resampling,   register_windows}) {
     family(registrar);
   }
   return registrar.status();

@@ -1,0 +1,53 @@
+// The two ways to convolve: by the backend's own loops, and by oneDNN.
+#pragma once
+
+#include <cstdint>
+
+#include "eagerly/backend.h"
+#include "windows.h"
+
+namespace eagerly::cpu {
+
+// Which of the three tensors is computed from the other two.
+enum class Unknown : uint8_t { kFeatures, kImages, kWeights };
+
+// features = weights * images. No size is zero.
+struct Convolution {
+  Unknown unknown;
+  int64_t batch;
+  int64_t groups;
+  int64_t inputs;  // channels in each group, like the following
+  int64_t outputs;
+  Axes axes;
+
+  bool operator==(const Convolution& other) const = default;
+  [[nodiscard]] int64_t taps() const { return volume(axes, &Axis::kernel); }
+  [[nodiscard]] double multiplications() const {
+    return static_cast<double>(batch * groups * outputs * volume(axes, &Axis::count)) *
+           static_cast<double>(inputs * taps());
+  }
+};
+
+// The known tensors in the order of the op's arguments: images and weights, features and weights, or features and
+// images. `bias` has an element for each channel of the result, or is null.
+template <class T>
+struct Operands {
+  const T* first;
+  const T* second;
+  const T* bias;
+  T* result;
+};
+
+// Both may throw std::bad_alloc.
+template <class T>
+void convolve_directly(eg_context* context, const ShiftedLoops<T>& loops, const Convolution& convolution,
+                       const Operands<T>& operands);
+
+// Which of the known tensors have their channels last in memory.
+using ChannelsLast = std::array<bool, 2>;
+
+// Returns false if oneDNN has no quick way.
+bool convolve_by_library(eg_context* context, const Convolution& convolution, const Operands<float>& operands,
+                         ChannelsLast channels_last);
+
+}  // namespace eagerly::cpu

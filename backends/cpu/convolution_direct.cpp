@@ -1,0 +1,289 @@
+// Convolution without a copy of the images for each tap. Taps that lie a whole number of strides apart read the same
+// elements, only shifted. So one plane is staged for each such phase of taps, and with its lines laid end to end a tap
+// is an offset into it. The results that straddle two lines are computed too, and dropped.
+#include <numeric>
+
+#include "convolution.h"
+#include "workspace.h"
+
+namespace eagerly::cpu {
+namespace {
+
+// The fewest multiplications that are worth a thread.
+constexpr int64_t kConvolutionGrain = 1 << 17;
+// What is staged at a time should stay in the second-level cache, or in the first if that takes whole groups.
+constexpr int64_t kSlabBytes = 256 << 10;
+constexpr int64_t kBundleBytes = 24 << 10;
+// Shorter rows would read the weights too often.
+constexpr int64_t kShortestRow = 192;
+
+int64_t whole_row(int64_t length) { return divide_up(length, kRowUnit) * kRowUnit; }
+
+// The phases along one axis, as windows to stage. Tap `k` reads phase `k % kernel`, from `k / kernel * shift` on.
+struct Phases {
+  Axis staged;
+  int64_t shift = 0;
+
+  Phases(const Axis& axis, int64_t outputs) : staged(axis) {
+    if (axis.kernel == 1) return;
+    const int64_t common = std::gcd(axis.stride, axis.dilation);
+    const int64_t period = axis.stride / common;
+    const int64_t surplus = (axis.kernel - 1) / period * (axis.dilation / common);
+    // Where the dropped results would cost more than the copies, each tap is a phase of its own.
+    if (surplus == 0 || surplus > 16 * axis.count / std::clamp<int64_t>(outputs, 8, 64)) return;
+    staged.kernel = period;
+    staged.count += surplus;
+    shift = axis.dilation / common;
+  }
+};
+
+// A part of the work: some groups of one image, and a slab of their windows.
+struct Task {
+  int64_t plane_group;  // counts the groups of all images
+  int64_t group;
+  int64_t groups;
+  Axes staged;
+  BoxSizes features;      // the planes and the slab's windows
+  int64_t first_feature;  // within a plane
+  int64_t length;         // from the first window to the last, where they are staged
+};
+
+template <class T>
+class Staging {
+ public:
+  Staging(eg_context* context, const ShiftedLoops<T>& loops, const Convolution& convolution)
+      : context_(context),
+        loops_(loops),
+        c_(convolution),
+        phases_{Phases(c_.axes[0], c_.outputs), Phases(c_.axes[1], c_.outputs), Phases(c_.axes[2], c_.outputs)} {
+    for (int a = 0; a < 3; ++a) staged_[a] = phases_[a].staged;
+    while (cut_ < 2 && c_.axes[cut_].count == 1) ++cut_;
+    phase_count_ = volume(staged_, &Axis::kernel);
+    const int64_t column_bytes = times(c_.inputs * phase_count_ + c_.outputs, sizeof(T));
+    const int64_t line = volume(staged_, &Axis::count) / staged_[cut_].count;
+    const int64_t lines = c_.axes[cut_].count;
+    const int64_t fitting = divide_up(std::max(kSlabBytes / column_bytes, kShortestRow), line);
+    slabs_ = divide_up(lines, std::max(fitting, 4 * (staged_[cut_].count - lines)));
+    slab_ = divide_up(lines, slabs_);
+    slabs_ = divide_up(lines, slab_);
+    staged_[cut_].count -= lines - slab_;
+    plane_ = volume(staged_, &Axis::count);
+    bundle_ = std::clamp<int64_t>(kBundleBytes / times(column_bytes, plane_), 1, c_.groups);
+    bundles_ = divide_up(c_.groups, bundle_);
+    group_size_ = c_.inputs * phase_count_ * plane_;
+  }
+
+  void find_features(const Operands<T>& operands) const {
+    const ShiftedProduct whole = forward_product();
+    const Team team(context_, c_.batch * bundles_ * slabs_, c_.multiplications(), kConvolutionGrain);
+    const PerMember<T> planes = team.arrays<T>(bundle_ * group_size_ + kRowUnit);
+    const PerMember<T> sums = team.arrays<T>(bundle_ * c_.outputs * whole.stride);
+    team.run([&](int64_t member, int64_t first, int64_t last) {
+      for (; first < last; ++first) {
+        const Task task = task_at(first);
+        stage_images(task, operands.first, planes[member]);
+        ShiftedProduct product = whole;
+        product.length = task.length;
+        for (int64_t g = 0, row = task.group * c_.outputs; g < task.groups; ++g, row += c_.outputs) {
+          loops_.multiply(product, operands.second + row * product.weight_stride, planes[member] + g * group_size_,
+                          operands.bias == nullptr ? nullptr : operands.bias + row,
+                          sums[member] + g * c_.outputs * product.stride);
+        }
+        loops_.copy_box(task.features, operands.result + feature_offset(task), feature_strides(), sums[member],
+                        staged_strides(product.stride));
+      }
+    });
+  }
+
+  void find_weights(const Operands<T>& operands) const {
+    const ShiftedProduct whole = forward_product();
+    const int64_t size = c_.groups * c_.outputs * whole.weight_stride;
+    const Team team(context_, c_.batch * bundles_ * slabs_, c_.multiplications(), kConvolutionGrain);
+    const PerMember<T> planes = team.arrays<T>(bundle_ * group_size_ + kRowUnit);
+    const PerMember<T> upstream = team.arrays<T>(bundle_ * c_.outputs * whole.stride);
+    const PerMember<T> sums = team.arrays<T>(team.size() == 1 ? 0 : size);
+    team.run([&](int64_t member, int64_t first, int64_t last) {
+      T* total = member == 0 ? operands.result : sums[member];
+      std::fill_n(total, size, T{0});
+      for (; first < last; ++first) {
+        const Task task = task_at(first);
+        stage_images(task, operands.second, planes[member]);
+        stage_features(task, operands.first, upstream[member], 0, whole.stride);
+        ShiftedProduct product = whole;
+        product.length = task.length;
+        for (int64_t g = 0; g < task.groups; ++g) {
+          loops_.correlate(product, upstream[member] + g * c_.outputs * product.stride,
+                           planes[member] + g * group_size_,
+                           total + (task.group + g) * c_.outputs * product.weight_stride);
+        }
+      }
+    });
+    for (int64_t member = 1; member < team.size(); ++member) {
+      loops_.add_box({1, 1, 1, size}, operands.result, {0, 0, 0, 1}, sums[member], {0, 0, 0, 1});
+    }
+  }
+
+  // Each phase is a convolution of the features with its own taps, shifted the other way.
+  void find_images(const Operands<T>& operands) const {
+    const int64_t taps = c_.taps();
+    const Place* places = tap_places();
+    const int64_t margin =
+        std::max_element(places, places + taps, [](Place a, Place b) { return a.shift < b.shift; })->shift;
+    const int64_t pitch = whole_row(margin + plane_);
+    Term* terms = scratch_array<Term>(context_, c_.outputs * taps);
+    int64_t* ends = scratch_array<int64_t>(context_, phase_count_);
+    std::fill_n(ends, phase_count_, 0);
+    for (int64_t tap = 0; tap < taps; ++tap) ends[places[tap].phase] += c_.outputs;
+    std::exclusive_scan(ends, ends + phase_count_, ends, int64_t{0});
+    for (int64_t output = 0; output < c_.outputs; ++output) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        terms[ends[places[tap].phase]++] = {output * c_.inputs * taps + tap,
+                                            output * pitch + margin - places[tap].shift};
+      }
+    }
+
+    // The slabs of an image overlap, so one thread takes them all. A small batch is split by channels instead.
+    const int64_t image_tasks = c_.batch * bundles_;
+    const int64_t threads = Team(context_, image_tasks * c_.inputs, c_.multiplications(), kConvolutionGrain).size();
+    const int64_t parts = bundle_ > 1 ? 1 : std::min(divide_up(threads, image_tasks), c_.inputs);
+    const Team team(context_, image_tasks * parts, c_.multiplications(), kConvolutionGrain);
+    const PerMember<T> upstream = team.arrays<T>(times(bundle_ * c_.outputs, pitch) + kRowUnit);
+    const PerMember<T> sums = team.arrays<T>(times(bundle_ * c_.inputs * phase_count_, whole_row(plane_)));
+    const int64_t pixels = volume(c_.axes, &Axis::length);
+    team.run([&](int64_t member, int64_t first, int64_t last) {
+      for (int64_t index = first * slabs_; index < last * slabs_; ++index) {
+        const int64_t part = index / slabs_ % parts;
+        const Task task = task_at(index / slabs_ / parts * slabs_ + index % slabs_);
+        const int64_t channel = c_.inputs * part / parts;
+        const int64_t channels = c_.inputs * (part + 1) / parts - channel;
+        T* images = operands.result + (task.plane_group * c_.inputs + channel) * pixels;
+        for (int64_t i = 0; i < task.groups * channels && index % slabs_ == 0; ++i) {
+          std::fill_n(images + i * pixels, pixels,
+                      operands.bias == nullptr ? T{0} : operands.bias[task.group * c_.inputs + channel + i]);
+        }
+        stage_features(task, operands.first, upstream[member], margin, pitch);
+        std::fill_n(upstream[member] + task.groups * c_.outputs * pitch, kRowUnit, T{0});
+        for (int64_t g = 0; g < task.groups; ++g) {
+          for (int64_t phase = 0, begin = 0; phase < phase_count_; begin = ends[phase++]) {
+            loops_.multiply(
+                {terms + begin, ends[phase] - begin, channels, plane_, taps, phase_count_ * whole_row(plane_)},
+                operands.second + ((task.group + g) * c_.outputs * c_.inputs + channel) * taps,
+                upstream[member] + g * c_.outputs * pitch, nullptr,
+                sums[member] + (g * channels * phase_count_ + phase) * whole_row(plane_));
+          }
+        }
+        add_columns_to_planes(loops_, task.staged, task.groups * channels, sums[member], whole_row(plane_), images);
+      }
+    });
+  }
+
+ private:
+  struct Place {
+    int64_t phase;
+    int64_t shift;
+  };
+
+  [[nodiscard]] const Place* tap_places() const {
+    auto* places = scratch_array<Place>(context_, c_.taps());
+    places[0] = {0, 0};
+    // From the last axis backward, the places so far are repeated for each further tap.
+    int64_t count = 1;
+    Place unit{1, 1};
+    for (int a = 2; a >= 0; --a) {
+      const int64_t period = staged_[a].kernel;
+      for (int64_t tap = 1; tap < c_.axes[a].kernel; ++tap) {
+        const Place step{tap % period * unit.phase, tap / period * phases_[a].shift * unit.shift};
+        for (int64_t i = 0; i < count; ++i) {
+          places[tap * count + i] = {places[i].phase + step.phase, places[i].shift + step.shift};
+        }
+      }
+      count *= c_.axes[a].kernel;
+      unit = {unit.phase * period, unit.shift * staged_[a].count};
+    }
+    return places;
+  }
+
+  [[nodiscard]] ShiftedProduct forward_product() const {
+    const int64_t taps = c_.taps();
+    const Place* places = tap_places();
+    Term* terms = scratch_array<Term>(context_, c_.inputs * taps);
+    for (int64_t input = 0, i = 0; input < c_.inputs; ++input) {
+      for (int64_t tap = 0; tap < taps; ++tap, ++i) {
+        terms[i] = {i, (input * phase_count_ + places[tap].phase) * plane_ + places[tap].shift};
+      }
+    }
+    return {terms, c_.inputs * taps, c_.outputs, plane_, c_.inputs * taps, whole_row(plane_)};
+  }
+
+  [[nodiscard]] Task task_at(int64_t index) const {
+    const int64_t line = index % slabs_ * slab_;
+    const int64_t group = index / slabs_ % bundles_ * bundle_;
+    const int64_t groups = std::min(bundle_, c_.groups - group);
+    Task task{index / slabs_ / bundles_ * c_.groups + group,
+              group,
+              groups,
+              staged_,
+              {groups * c_.outputs, c_.axes[0].count, c_.axes[1].count, c_.axes[2].count},
+              line * feature_strides()[1 + cut_],
+              1};
+    task.staged[cut_].padding -= line * staged_[cut_].stride;
+    task.features[1 + cut_] = std::min(slab_, c_.axes[cut_].count - line);
+    for (int a = 1; a < 4; ++a) task.length += (task.features[a] - 1) * staged_strides(0)[a];
+    return task;
+  }
+
+  [[nodiscard]] BoxStrides feature_strides() const {
+    return {volume(c_.axes, &Axis::count), c_.axes[1].count * c_.axes[2].count, c_.axes[2].count, 1};
+  }
+  [[nodiscard]] BoxStrides staged_strides(int64_t pitch) const {
+    return {pitch, staged_[1].count * staged_[2].count, staged_[2].count, 1};
+  }
+  [[nodiscard]] int64_t feature_offset(const Task& task) const {
+    return task.plane_group * c_.outputs * volume(c_.axes, &Axis::count) + task.first_feature;
+  }
+
+  void stage_images(const Task& task, const T* images, T* planes) const {
+    planes_to_columns(loops_, task.staged, task.groups * c_.inputs,
+                      images + task.plane_group * c_.inputs * volume(c_.axes, &Axis::length), planes);
+    std::fill_n(planes + task.groups * group_size_, kRowUnit, T{0});
+  }
+
+  // With zeros in place of the dropped results.
+  void stage_features(const Task& task, const T* features, T* planes, int64_t margin, int64_t pitch) const {
+    std::fill_n(planes, task.features[0] * pitch, T{0});
+    loops_.copy_box(task.features, planes + margin, staged_strides(pitch), features + feature_offset(task),
+                    feature_strides());
+  }
+
+  eg_context* context_;
+  const ShiftedLoops<T>& loops_;
+  const Convolution& c_;
+  std::array<Phases, 3> phases_;
+  Axes staged_;   // of the first slab
+  int cut_ = 0;   // the axis across which slabs are cut
+  int64_t slab_;  // how many windows along it they have
+  int64_t slabs_;
+  int64_t bundle_;  // how many groups are staged together
+  int64_t bundles_;
+  int64_t phase_count_;
+  int64_t plane_;       // the elements of a staged plane
+  int64_t group_size_;  // those of a staged group
+};
+
+}  // namespace
+
+template <class T>
+void convolve_directly(eg_context* context, const ShiftedLoops<T>& loops, const Convolution& convolution,
+                       const Operands<T>& operands) {
+  const Staging<T> staging(context, loops, convolution);
+  switch (convolution.unknown) {
+    case Unknown::kFeatures: return staging.find_features(operands);
+    case Unknown::kImages: return staging.find_images(operands);
+    case Unknown::kWeights: return staging.find_weights(operands);
+  }
+}
+
+template void convolve_directly(eg_context*, const ShiftedLoops<float>&, const Convolution&, const Operands<float>&);
+template void convolve_directly(eg_context*, const ShiftedLoops<double>&, const Convolution&, const Operands<double>&);
+
+}  // namespace eagerly::cpu

@@ -1,0 +1,50 @@
+// Windows that slide over planes of up to three dimensions.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "eagerly/backend.h"
+#include "simd/shifted.h"
+
+namespace eagerly::cpu {
+
+// Tap `k` of window `i` lies at `i * stride - padding + k * dilation`.
+struct Axis {
+  int64_t length = 1;
+  int64_t count = 1;
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t padding = 0;
+  int64_t dilation = 1;
+
+  bool operator==(const Axis& other) const = default;
+  [[nodiscard]] int64_t extent() const { return (kernel - 1) * dilation + 1; }
+  // How far the last tap lies beyond the input.
+  [[nodiscard]] int64_t overhang() const { return (count - 1) * stride + extent() - padding - length; }
+};
+
+// Planes of fewer dimensions start with axes of one element.
+using Axes = std::array<Axis, 3>;
+
+inline int64_t volume(const Axes& axes, int64_t Axis::*size) { return axes[0].*size * axes[1].*size * axes[2].*size; }
+
+// `steps` are the op's stride, padding and dilation.
+inline Axes axes_of(const int64_t* lengths, const int64_t* counts, const int64_t* kernel, const eg_value* steps) {
+  Axes axes;
+  for (int32_t i = 0; i < steps[0].count; ++i) {
+    axes[3 - steps[0].count + i] = {
+        lengths[i], counts[i], kernel[i], steps[0].as.integers[i], steps[1].as.integers[i], steps[2].as.integers[i]};
+  }
+  return axes;
+}
+
+// Each of `planes` planes has a row of columns for each tap, with an element for each window. This fills them.
+template <class T>
+void planes_to_columns(const ShiftedLoops<T>& loops, const Axes& axes, int64_t planes, const T* images, T* columns);
+// The adjoint, which adds to `images`. The rows start `pitch` elements apart.
+template <class T>
+void add_columns_to_planes(const ShiftedLoops<T>& loops, const Axes& axes, int64_t planes, const T* columns,
+                           int64_t pitch, T* images);
+
+}  // namespace eagerly::cpu

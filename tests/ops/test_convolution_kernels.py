@@ -1,0 +1,119 @@
+"""Convolutions on the CPU. The values are small integers, so every order of summation gives the exact result."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from references import spatial
+
+import eagerly
+from eagerly import from_numpy
+from eagerly.nn import functional
+
+# Images, weights, stride, padding, dilation and groups.
+OWN_LOOPS = [
+    ((3, 5, 61, 70), (7, 5, 3, 3), 1, 1, 1, 1),
+    ((1, 24, 90, 50), (9, 24, 3, 3), 1, 2, 2, 1),
+    ((2, 3, 75, 83), (13, 3, 7, 7), 2, 3, 1, 1),
+    ((5, 37, 14, 13), (37, 1, 3, 3), 1, 1, 1, 37),
+    ((2, 6, 40, 41), (12, 1, 5, 4), (2, 3), (2, 0), (3, 2), 6),
+    ((2, 9, 33, 35), (6, 9, 1, 1), 2, 0, 1, 1),
+    ((1, 4, 20001), (6, 2, 9), 3, 20, 2, 2),
+    ((2, 3, 17, 18, 19), (5, 3, 3, 2, 3), (1, 2, 1), 1, 1, 1),
+    ((2, 3, 6, 7), (4, 3, 6, 7), 1, 0, 1, 1),
+]
+LIBRARY = [
+    ((4, 136, 14, 15), (144, 136, 3, 3), 1, 1, 1, 1),
+    ((4, 128, 15, 14), (160, 128, 4, 3), 2, (1, 0), 1, 1),
+    ((4, 256, 12, 12), (256, 128, 3, 3), 1, 2, 2, 2),
+    ((8, 128, 90), (128, 128, 5), 1, 2, 1, 1),
+    ((2, 128, 5, 6, 7), (128, 128, 3, 3, 3), 1, 1, 1, 1),
+    ((4, 128, 8, 8), (128, 128, 3, 3), 1, 4, 1, 1),
+]
+
+
+def small_integers(shape, dtype, seed=0):
+    return np.random.default_rng(seed).integers(-3, 4, shape).astype(dtype)
+
+
+def channels_last(array):
+    return from_numpy(np.moveaxis(np.moveaxis(array, 1, -1).copy(), -1, 1))
+
+
+def check_all_directions(images, weights, stride, padding, dilation, groups, dtype, lay_out=from_numpy):
+    steps = [np.broadcast_to(step, len(images) - 2).tolist() for step in (stride, padding, dilation)]
+    x, w = small_integers(images, dtype), small_integers(weights, dtype, 1)
+    bias, back_bias = small_integers(weights[0], dtype, 2), small_integers(images[1], dtype, 3)
+    features = spatial.convolve(x, w, bias, *steps, groups)
+    upstream = small_integers(features.shape, dtype, 4)
+    ops = eagerly._C_ops
+    for actual, expected in (
+        (ops._conv(lay_out(x), lay_out(w), from_numpy(bias), features.shape, *steps, groups), features),
+        (
+            ops._conv_transpose(lay_out(upstream), lay_out(w), from_numpy(back_bias), images, *steps, groups),
+            spatial.conv_transpose_of_size(upstream, w, back_bias, images, *steps, groups),
+        ),
+        (
+            ops._conv_weight(lay_out(upstream), lay_out(x), weights, *steps, groups),
+            spatial.conv_weight_of_size(upstream, x, weights, *steps, groups),
+        ),
+    ):
+        np.testing.assert_array_equal(actual.numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("case", OWN_LOOPS, ids=str)
+def test_slabs_bundles_and_threads(case, dtype):
+    check_all_directions(*case, dtype)
+
+
+@pytest.mark.parametrize("lay_out", [from_numpy, channels_last])
+@pytest.mark.parametrize("case", LIBRARY, ids=str)
+def test_convolutions_for_the_library(case, lay_out):
+    check_all_directions(*case, np.float32, lay_out)
+
+
+def test_random_small_geometries():
+    generator = np.random.default_rng(0)
+    for _ in range(300):
+        axes, groups, batch = generator.integers(1, 4, 3).tolist()
+        kernel, stride, dilation = generator.integers(1, 5, (3, axes))
+        padding = generator.integers(0, 5, axes)
+        lengths = np.maximum(dilation * (kernel - 1) + 1 - 2 * padding, 1) + generator.integers(0, 36 // axes, axes)
+        inputs, outputs = generator.integers(1, 7, 2).tolist()
+        images, weights = (batch, groups * inputs, *lengths), (groups * outputs, inputs, *kernel)
+        check_all_directions(images, weights, stride, padding, dilation, groups, np.float32)
+
+
+def test_a_nan_stays_in_its_own_group():
+    x = np.ones((1, 2, 5, 5), np.float32)
+    x[0, 1] = np.nan
+    images, weights = from_numpy(x).requires_grad_(), eagerly.ones(2, 1, 3, 3, requires_grad=True)
+    features = functional.conv2d(images, weights, groups=2)
+    features.backward(eagerly.ones_like(features))
+    assert features[0, 0].tolist() == weights.grad[0, 0].tolist() == [[9.0] * 3] * 3
+    assert weights.grad[1].isnan().all()
+
+
+def test_threads_share_the_library_and_its_cache():
+    weights = eagerly.ones(128, 128, 3, 3)
+
+    def centre(turn):
+        return functional.conv2d(eagerly.full((4, 128, 10, 10 + turn % 3), float(turn)), weights, padding=1)[3, 5, 4, 4]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert [x.item() for x in pool.map(centre, range(24))] == [turn * 128 * 9 for turn in range(24)]
+
+
+def test_a_forked_child_convolves_after_its_parent_did(run_python):
+    source = """
+        import os
+        def convolve():
+            return eagerly.conv2d(eagerly.ones(4, 128, 14, 14), eagerly.ones(128, 128, 3, 3)).mean().item()
+        convolve()
+        if os.fork() == 0:
+            print(convolve(), flush=True)
+            os._exit(0)
+        print(os.wait()[1], convolve())
+    """
+    assert run_python(source).split() == ["1152.0", "0", "1152.0"]
