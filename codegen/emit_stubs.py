@@ -77,6 +77,8 @@ def _takes_spread_sizes(form: Form, home: Home) -> bool:
 def _result(op: Op) -> str:
     if op.results[0].type is Type.TENSORS:
         return "tuple[Tensor, ...]"
+    if op.returns_plain_tuple and len(op.results) > 1:
+        return f"tuple[{', '.join('Tensor' for _ in op.results)}]"
     return "Tensor" if len(op.visible_results) == 1 else f"_{op.name}_results"
 
 
@@ -116,7 +118,7 @@ def emit(ops: Sequence[Op]) -> dict[str, str]:
         + "".join(f"    {item.name}: Tensor\n" for item in op.visible_results)
         + "\n"
         for op in ops
-        if len(op.visible_results) > 1
+        if len(op.visible_results) > 1 and not op.returns_plain_tuple
     )
     methods = textwrap.indent(_definitions(ops, "method") + _special_methods(ops), "    ")
     op_info = "def op_info() -> dict[str, dict[str, Any]]: ...\n"

@@ -178,5 +178,10 @@ class Op:
         return f"({', '.join(param.type_name for param in self.params)}) -> {results}"
 
     @property
+    def returns_plain_tuple(self) -> bool:
+        """Whether the spec left its results unnamed. The bindings go by the same name."""
+        return self.results[0].name == "result0"
+
+    @property
     def visible_results(self) -> tuple[Result, ...]:
         return tuple(result for result in self.results if not result.hidden)

@@ -49,8 +49,8 @@ def check_name(field: Field, name: str, what: str) -> str:
 
 
 def _check_value_name(field: Field, name: str, what: str) -> str:
-    """PyTorch's linear algebra names its matrices in capitals."""
-    return name if re.fullmatch("[A-Z][A-Za-z]?(_[a-z]+)?|UPLO", name) else check_name(field, name, what)
+    """PyTorch's names for matrices, and for a few sizes, have capitals."""
+    return name if re.fullmatch("[A-Z][A-Za-z]?(_[a-z]+)?|UPLO|HxW", name) else check_name(field, name, what)
 
 
 def _items(field: Field) -> list[str]:
@@ -127,7 +127,10 @@ def parse_results(field: Field | None, params: tuple[Param, ...]) -> tuple[Resul
         kind = field.choice(("Tensor", "Tensor[]", "Mask"))
         return (Result("result", Type.TENSORS if kind == "Tensor[]" else Type.TENSOR),)
     results: list[Result] = []
-    for item in _items(field):
+    items = _items(field)
+    if set(items) == {"Tensor"}:
+        items = [f"Tensor result{index}" for index in range(len(items))]
+    for item in items:
         words = item.split()
         if len(words) != 2 or words[0] != "Tensor":
             raise field.error(f"each of several results is 'Tensor name', got '{item}'")

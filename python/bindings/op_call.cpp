@@ -25,7 +25,8 @@ PyTypeObject* results_type(const Op& op) {
 }
 
 [[gnu::noinline]] Object wrap_several(const Op& op, TensorList results) {
-  if (op.has(Op::kReturnsList)) return tuple_of(results, wrap);
+  // The generator numbers the results that a spec leaves unnamed.
+  if (op.has(Op::kReturnsList) || std::string_view(op.results[0]) == "result0") return tuple_of(results, wrap);
   Object tuple = Object::steal(PyStructSequence_New(results_type(op)));
   for (uint32_t i = 0; i < op.visible_results; ++i)
     PyStructSequence_SetItem(tuple.get(), i, wrap(results[i]).release());

@@ -32,6 +32,7 @@ class _Route:
         self.required = tuple(arg for arg in info["args"] if arg not in info["optional"])
         # An operand is a tensor or a number, and a number may come as an attribute.
         self.operands = frozenset(arg for arg in self.inputs if info["types"][arg].startswith("Operand"))
+        self.nullable = frozenset(arg for arg in self.inputs if info["types"][arg].endswith("?"))
         self.mutates: str | None = info["mutates"]
         self.inplace_map = {self.mutates: self.outputs[0]} if self.mutates else dict(info["inplace"])
 
@@ -51,7 +52,7 @@ class _Route:
                 if name in self.attrs:
                     raise ValueError(f"{self.prefix}: {name!r} is an attribute; move it from inputs to attrs")
                 raise _unknown(self.prefix, "input", name, self.inputs)
-            if name in self.operands and isinstance(value, (int, float)):
+            if (name in self.operands and isinstance(value, (int, float))) or (name in self.nullable and value is None):
                 arguments[name] = value
             elif value is not None and not (isinstance(value, (list, tuple)) and not value):
                 tensors = self.slot("input", name, value)
