@@ -8,34 +8,12 @@
 #define HWY_TARGET_INCLUDE "simd/softmax.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
+#include "simd/pieces-inl.h"
 #include "simd/transcendental-inl.h"
-#include "simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
 namespace {
-
-// A whole vector's worth of a slice, and the first `count` lanes of one.
-template <class T>
-struct Whole {
-  int64_t at;
-
-  HWY_INLINE Vector<T> read(const T* data) const { return load(data + at); }
-  HWY_INLINE void write(Vector<T> values, T* data) const { store(values, data + at); }
-  [[nodiscard]] HWY_INLINE Vector<T> present(Vector<T> values) const { return values; }
-};
-
-template <class T>
-struct Part {
-  int64_t at;
-  int64_t count;
-
-  HWY_INLINE Vector<T> read(const T* data) const { return load_padded(data + at, count); }
-  HWY_INLINE void write(Vector<T> values, T* data) const { store_first(values, data + at, count); }
-  [[nodiscard]] HWY_INLINE Vector<T> present(Vector<T> values) const {
-    return hn::IfThenElseZero(first_lanes<T>(count), values);
-  }
-};
 
 // Adds `term(i)` for each i below `count`, in three levels, which keeps long slices accurate.
 template <class T, class Term>
