@@ -15,6 +15,9 @@ namespace eagerly::cpu {
 void register_channel_norm(Registrar& registrar);
 void register_channel_norm_backward(Registrar& registrar);
 void register_layer_norm(Registrar& registrar);
+void register_attention(Registrar& registrar);
+void register_attention_backward(Registrar& registrar);
+void register_dropout(Registrar& registrar);
 void register_copies(Registrar& registrar);
 void register_convolutions(Registrar& registrar);
 void register_formulas(Registrar& registrar);  // generated
@@ -89,18 +92,33 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
 
   choose_converters(*target);
   Registrar registrar(*host, device_id, *target);
-  for (const auto family : {register_channel_norm,  register_channel_norm_backward,
-                            register_layer_norm,    register_copies,
-                            register_cross_entropy, register_formulas,
-                            register_indexing,      register_norm,
-                            register_eliminations,  register_orthogonal,
-                            register_substitution,  register_products,
-                            register_random,        register_reductions,
-                            register_searches,      register_softmax,
-                            register_take,          register_scans,
-                            register_slices,        register_sorts,
-                            register_convolutions,  register_padding,
-                            register_pooling,       register_resampling,
+  for (const auto family : {register_channel_norm,
+                            register_channel_norm_backward,
+                            register_layer_norm,
+                            register_attention,
+                            register_attention_backward,
+                            register_dropout,
+                            register_copies,
+                            register_cross_entropy,
+                            register_formulas,
+                            register_indexing,
+                            register_norm,
+                            register_eliminations,
+                            register_orthogonal,
+                            register_substitution,
+                            register_products,
+                            register_random,
+                            register_reductions,
+                            register_searches,
+                            register_softmax,
+                            register_take,
+                            register_scans,
+                            register_slices,
+                            register_sorts,
+                            register_convolutions,
+                            register_padding,
+                            register_pooling,
+                            register_resampling,
                             register_windows}) {
     family(registrar);
   }
