@@ -18,6 +18,7 @@ void register_layer_norm(Registrar& registrar);
 void register_attention(Registrar& registrar);
 void register_attention_backward(Registrar& registrar);
 void register_dropout(Registrar& registrar);
+void register_row_sums(Registrar& registrar);
 void register_copies(Registrar& registrar);
 void register_convolutions(Registrar& registrar);
 void register_formulas(Registrar& registrar);  // generated
@@ -98,6 +99,7 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
                             register_attention,
                             register_attention_backward,
                             register_dropout,
+                            register_row_sums,
                             register_copies,
                             register_cross_entropy,
                             register_formulas,

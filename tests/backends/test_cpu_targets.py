@@ -8,7 +8,19 @@ from pathlib import Path
 
 import pytest
 
-FILES = [f"test_cpu_{name}.py" for name in ("accuracy", "elementwise", "products", "random", "reductions")]
+FILES = [
+    f"test_cpu_{name}.py"
+    for name in (
+        "accuracy",
+        "attention",
+        "elementwise",
+        "embedding",
+        "normalization",
+        "products",
+        "random",
+        "reductions",
+    )
+]
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors have a single target")
 
 
