@@ -68,6 +68,7 @@ from eagerly._legacy import (
     ShortTensor,
 )
 from eagerly._linear_algebra import einsum, lu, tensordot
+from eagerly._low_rank import pca_lowrank, svd_lowrank
 from eagerly._ops import *
 from eagerly._queries import (
     conj,

@@ -263,3 +263,16 @@ def test_a_negative_power_is_one_of_the_inverse():
     a = definite(2, 3, 3)
     assert_near(linalg.matrix_power(strided(a), -3), np.linalg.matrix_power(a, -3))
     assert eagerly.eye(2).matrix_power(-(2**63)).tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("shape", [(2, 30, 12), (12, 30)])
+def test_the_randomised_svd_recovers_a_matrix_of_low_rank(shape):
+    eagerly.manual_seed(0)
+    low, shift = drawn(*shape[:-1], 3) @ drawn(3, shape[-1], seed=1), drawn(shape[-1], seed=2)
+    u, s, v = map(to_numpy, eagerly.svd_lowrank(strided(low + shift), 4, M=strided(shift)))
+    assert_near(u * s[..., None, :] @ v.mT, low)
+    assert_orthonormal_columns(u, "float64")
+    centred = low - low.mean(-2, keepdims=True)
+    assert_near(eagerly.pca_lowrank(strided(low + shift))[1], np.linalg.svdvals(centred)[..., :6])
+    with pytest.raises(ValueError, match="13"):
+        eagerly.pca_lowrank(strided(low), 13)
