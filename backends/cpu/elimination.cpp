@@ -68,17 +68,15 @@ eg_status row_order_kernel(eg_context* context, const eg_value* values, int32_t 
   const bool undoes = values[2].as.integer != 0;
   const eg_tensor& result = *values[3].as.tensor;
   const int64_t steps = pivots.sizes[pivots.rank - 1];
-  const auto* swaps = dense_input<int32_t>(context, pivots);
+  const auto* swaps = static_cast<const int32_t*>(dense_copy(context, pivots, EG_INT32));
   if (swaps == nullptr) return out_of_memory(context);
-  if (!std::all_of(swaps, swaps + pivots.numel, [&](int32_t row) { return row >= 1 && row <= rows; })) {
-    return context->host->fail(context, EG_INDEX_ERROR, "pivots must be between 1 and the number of rows");
-  }
+  if (const eg_status status = check_pivots(context, swaps, pivots.numel, rows); status != EG_OK) return status;
   auto* order = elements_of<int64_t>(result);
   for (const int64_t* end = order + result.numel; order < end; order += rows, swaps += steps) {
     std::iota(order, order + rows, 0);
     for (int64_t i = 0; i < steps; ++i) {
       const int64_t step = undoes ? steps - 1 - i : i;
-      std::swap(order[step], order[std::clamp<int64_t>(swaps[step], 1, rows) - 1]);
+      std::swap(order[step], order[swaps[step] - 1]);
     }
   }
   return EG_OK;

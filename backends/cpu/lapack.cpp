@@ -41,6 +41,11 @@ eg_status too_large_for_lapack(eg_context* context) {
   return context->host->fail(context, EG_ERROR, "the matrix is too large for LAPACK's 32-bit sizes");
 }
 
+eg_status check_pivots(eg_context* context, const int32_t* pivots, int64_t count, int64_t rows) {
+  if (std::all_of(pivots, pivots + count, [rows](int32_t row) { return row >= 1 && row <= rows; })) return EG_OK;
+  return context->host->fail(context, EG_INDEX_ERROR, "pivots must be between 1 and the number of rows");
+}
+
 int32_t workspace_size(double answer) {
   const double padded = std::ceil(answer * (1 + 2.0 * std::numeric_limits<float>::epsilon()));
   return static_cast<int32_t>(std::clamp(padded, 1.0, kLargestCount));

@@ -85,6 +85,9 @@ inline int64_t column_count(const eg_tensor& matrices) { return matrices.sizes[m
 bool suits_lapack(const eg_tensor& matrices, int64_t squares = 0);
 eg_status too_large_for_lapack(eg_context* context);
 
+// getrf's pivots count rows from one.
+eg_status check_pivots(eg_context* context, const int32_t* pivots, int64_t count, int64_t rows);
+
 // A workspace query gives the size as a float, which may have been rounded down.
 int32_t workspace_size(double answer);
 

@@ -1,7 +1,9 @@
-// solve_triangular: substitution, by plain loops for small systems and by BLAS for the rest.
+// solve_triangular and lu_solve: substitution, by plain loops for small systems and by BLAS for the rest.
 #include <cblas.h>
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "lapack.h"
 #include "parallel.h"
@@ -11,7 +13,8 @@ namespace eagerly::cpu {
 namespace {
 
 // Beyond this many multiplications for one system, BLAS is faster.
-constexpr int64_t kLoopWork = 2048;
+constexpr int64_t kLoopSide = 45;
+constexpr int64_t kLoopWork = kLoopSide * kLoopSide;
 
 struct Strides {
   int64_t row;
@@ -27,8 +30,11 @@ int64_t broadcast_offset(const eg_tensor& matrices, const eg_tensor& result, int
   int64_t offset = 0;
   for (int32_t back = 3; back <= matrices.rank && index != 0; ++back) {
     const int64_t size = result.sizes[result.rank - back];
-    if (matrices.sizes[matrices.rank - back] != 1) offset += index % size * matrices.strides[matrices.rank - back];
-    index /= size;
+    const int64_t outer = index < size ? 0 : index / size;  // a division costs as much as a small system
+    if (matrices.sizes[matrices.rank - back] != 1) {
+      offset += (index - outer * size) * matrices.strides[matrices.rank - back];
+    }
+    index = outer;
   }
   return offset;
 }
@@ -127,12 +133,55 @@ eg_status solve_triangular_kernel(eg_context* context, const eg_value* values, i
   return EG_OK;
 }
 
+// Small systems of the form `A X = B`, in one pass. The composite takes the rest.
+template <class T>
+eg_status lu_solve_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
+  const eg_tensor& factors = *values[0].as.tensor;
+  const eg_tensor& pivots = *values[1].as.tensor;
+  const eg_tensor& b = *values[2].as.tensor;
+  const eg_tensor& result = *values[5].as.tensor;
+  const int64_t n = row_count(result);
+  const int64_t k = column_count(result);
+  const bool is_plain = values[3].as.integer != 0 && values[4].as.integer == 0;
+  const bool is_shared = pivots.numel == n;
+  if (!is_plain || n * k > kLoopWork / n || !(is_shared || pivots.numel == result.numel / k)) return EG_DECLINED;
+  const auto* swaps = static_cast<const int32_t*>(dense_copy(context, pivots, EG_INT32));
+  if (swaps == nullptr) return out_of_memory(context);
+  if (const eg_status status = check_pivots(context, swaps, pivots.numel, n); status != EG_OK) return status;
+
+  const Strides from = matrix_strides(b);
+  const System lower{n, k, matrix_strides(factors), {k, 1}, {k, 1}, /*is_upper=*/false, /*is_unit=*/true};
+  const System upper{n, k, matrix_strides(factors), {k, 1}, {k, 1}, /*is_upper=*/true, /*is_unit=*/false};
+  parallel_for(*context, result.numel / (n * k), result.numel, kHeavyGrain, [&](int64_t first, int64_t last) {
+    std::array<int64_t, kLoopSide> order;
+    for (int64_t i = first; i < last; ++i) {
+      const T* sides = elements_of<T>(b) + broadcast_offset(b, result, i);
+      const int32_t* partners = swaps + (is_shared ? 0 : i * n);
+      T* x = elements_of<T>(result) + i * n * k;
+      std::iota(order.begin(), order.begin() + n, 0);
+      for (int64_t row = 0; row < n; ++row) std::swap(order[row], order[partners[row] - 1]);
+      for (int64_t row = 0; row < n; ++row) {
+        for (int64_t c = 0; c < k; ++c) x[row * k + c] = sides[order[row] * from.row + c * from.column];
+      }
+      const T* coefficients = elements_of<T>(factors) + broadcast_offset(factors, result, i);
+      lower.substitute(coefficients, x, x);
+      upper.substitute(coefficients, x, x);
+    }
+  });
+  return EG_OK;
+}
+
+template <class T>
+void register_type(Registrar& registrar, uint32_t dtypes) {
+  registrar.add("solve_triangular", "(Tensor, Tensor, bool, bool, bool) -> Tensor", dtypes, solve_triangular_kernel<T>);
+  registrar.add("lu_solve", "(Tensor, Tensor, Tensor, bool, bool) -> Tensor", dtypes, lu_solve_kernel<T>);
+}
+
 }  // namespace
 
 void register_substitution(Registrar& registrar) {
-  const char* signature = "(Tensor, Tensor, bool, bool, bool) -> Tensor";
-  registrar.add("solve_triangular", signature, kSingleDtype, solve_triangular_kernel<float>);
-  registrar.add("solve_triangular", signature, kDoubleDtypes, solve_triangular_kernel<double>);
+  register_type<float>(registrar, kSingleDtype);
+  register_type<double>(registrar, kDoubleDtypes);
 }
 
 }  // namespace eagerly::cpu

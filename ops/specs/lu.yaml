@@ -75,6 +75,7 @@
   args: (Tensor LU, Tensor pivots, Tensor B, *, bool left=True, bool adjoint=False)
   doc: Solves `A @ X = B`, or `X @ A = B` unless `left`, given `linalg.lu_factor(A)`. `adjoint` transposes `A`.
   names: [linalg.lu_solve]
+  shape: lu_solve_shape
   composite: lu_solve_composite
   dtypes: [float]
   halves: false
@@ -83,6 +84,7 @@
   domain: [-1, 1]
   samples:
     - made(dominant, 3, 3), given([2, 3, 3], of="int32"), T(2, 3, 2)
+    - made(dominant, 2, 1, 2, 2), given([[[2, 1]], [[1, 2]]], of="int32"), T(3, 2, 1)
     - made(dominant, 2, 3, 3), given([[2, 3, 3], [3, 2, 3]], of="int32"), T(3, 1), adjoint=True
     - made(dominant, 3, 3), given([2, 3, 3], of="int32"), T(2, 3), left=False
     - made(dominant, 3, 3), given([2, 3, 3], of="int32"), T(1, 3), left=False, adjoint=True

@@ -118,10 +118,14 @@ std::array<Tensor, 3> lu_composite(const Tensor& a, bool pivot) {
   return lu_unpack(factors, pivots);
 }
 
+TensorSpec lu_solve_shape(const Tensor& factors, const Tensor& pivots, const Tensor& sides, bool left,
+                          bool /*transposes*/) {
+  require_lu_pivots("lu_solve", factors, pivots);
+  return {solution_shape("lu_solve", factors, sides, left), factors.dtype()};
+}
+
 Tensor lu_solve_composite(const Tensor& factors, const Tensor& pivots, const Tensor& sides, bool left,
                           bool transposes) {
-  solution_shape("lu_solve", factors, sides, left);
-  require_lu_pivots("lu_solve", factors, pivots);
   // X A = B is the transpose of a system with the transposed A on the left.
   Tensor x = left ? sides : matrix_transposed(sides);
   if (left != transposes) {
@@ -134,7 +138,7 @@ Tensor lu_solve_composite(const Tensor& factors, const Tensor& pivots, const Ten
     x = solve_triangular(transposed, x, /*upper=*/true, /*left=*/true, /*unitriangular=*/true);
     x = with_rows_swapped(x, pivots, /*undo=*/true);
   }
-  return left ? x : contiguous(matrix_transposed(x));
+  return left ? x : matrix_transposed(x);
 }
 
 }  // namespace eagerly::ops
