@@ -111,3 +111,41 @@
   numpy: scipy.special.multigammaln(input * 1.0, p)
   samples: ["T(3, 4), 1", "T(3, 4), 4", "T(), 2", "T(0), 3"]
   domain: [2, 6]
+
+- op: igamma
+  args: (Tensor input, Tensor other)
+  doc: The regularised lower incomplete gamma function of shape `input` at `other`. The shape has no gradient.
+  names: [igamma, special.gammainc]
+  shape: incomplete_gamma_shape
+  composite: igamma_composite
+  dtypes: [float]
+  variants: [function, method, inplace, out]
+  backward:
+    other: grad * _gamma_density(input, other)
+  numpy: scipy.special.gammainc(input, other)
+  samples: &points ["positive(3, 4), T(3, 4)", "positive(3, 1), T(4)", "positive(), T()", "positive(0), T(0)"]
+  domain: [0.5, 6]
+
+- op: igammac
+  args: (Tensor input, Tensor other)
+  doc: Computes `1 - igamma(input, other)`, accurately in the upper tail.
+  names: [igammac, special.gammaincc]
+  shape: incomplete_gamma_shape
+  composite: igammac_composite
+  dtypes: [float]
+  variants: [function, method, inplace, out]
+  backward:
+    other: -grad * _gamma_density(input, other)
+  numpy: scipy.special.gammaincc(input, other)
+  samples: *points
+  domain: [0.5, 6]
+
+- op: _gamma_density
+  args: (Tensor input, Tensor other)
+  doc: The density of the gamma distribution of shape `input` at `other`.
+  composite: exp(xlogy(input - 1, other) - other - lgamma(input))
+  widen: true
+  dtypes: [float]
+  numpy: other ** (input - 1) * np.exp(-other) / scipy.special.gamma(input)
+  samples: ["T(3, 4), T(4)"]
+  domain: [0.5, 6]

@@ -9,7 +9,7 @@
 
 - op: bitwise_right_shift
   args: (Operand input, Operand other)
-  doc: Shifts bits to the right, keeping the sign. A count that is negative or beyond the dtype's width leaves only that.
+  doc: Shifts bits to the right, keeping the sign. A count that is negative or too large leaves only the sign.
   let:
     power: pow(2, maximum(other, 0))
     fits: (other >= 0) & (power > 0)

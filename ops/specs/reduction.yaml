@@ -140,6 +140,7 @@
 - op: logsumexp
   args: (Tensor input, Dims dim, bool keepdim=False)
   doc: The logarithm of the summed exponentials over `dim`, computed without overflow.
+  names: [logsumexp, special.logsumexp]
   composite: logsumexp_composite
   numpy: np.log(reduce(np.sum, np.exp(input.astype(float)), dim, keepdim))
   samples: ["T(3, 5), 1", "T(2, 3, 4), (0, 2), True", "T(), 0", "T(0, 3), 1"]

@@ -59,7 +59,7 @@
 
 - op: div_rounded
   args: (Operand input, Operand other, *, str? rounding_mode)
-  doc: Divides, and rounds toward zero if `rounding_mode` is "trunc", down if it is "floor", and not at all if it is None.
+  doc: Divides, and rounds toward zero for the `rounding_mode` "trunc", down for "floor", and not at all for None.
   names: [div, divide]
   composite: div_rounded_composite
   dtypes: [int, float]

@@ -48,6 +48,17 @@ def test_polygamma_on_both_sides_of_zero(n, kernels):
     assert_close(to_numpy(eagerly.polygamma(n, to_tensor(x, "float64"))), scipy.special.polygamma(n, x), 1e-13)
 
 
+@pytest.mark.parametrize(("ours", "reference"), [("igamma", "gammainc"), ("igammac", "gammaincc")])
+def test_incomplete_gamma_in_every_regime(ours, reference):
+    shapes = np.array([0.01, 0.5, 1, 3, 9.9, 10.1, 250, 9e4, 2e5, 1e9])[:, None]
+    points = np.abs(shapes + np.sqrt(shapes) * np.array([-4, -1, 0, 0.1, 1, 4, 12]))
+    edges = np.meshgrid(*[[nan, -1, 0, 2, 1e300, inf]] * 2)
+    for a, x in ((shapes, points), edges):
+        result = getattr(eagerly, ours)(to_tensor(a, "float64"), to_tensor(x, "float64"))
+        expected = np.where(np.isnan(a + x), nan, getattr(scipy.special, reference)(a, x))
+        assert_close(to_numpy(result), expected, 1e-10)
+
+
 def test_a_high_polygamma_survives_float32():
     assert eagerly.polygamma(40, eagerly.tensor(30.0)).item() == pytest.approx(scipy.special.polygamma(40, 30), 1e-6, 0)
 
