@@ -40,6 +40,7 @@ void register_scans(Registrar& registrar);
 void register_slices(Registrar& registrar);
 void register_sorts(Registrar& registrar);
 void register_cross_entropy(Registrar& registrar);
+void register_nll_loss(Registrar& registrar);
 void register_windows(Registrar& registrar);
 
 namespace {
@@ -102,6 +103,7 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
                             register_row_sums,
                             register_copies,
                             register_cross_entropy,
+                            register_nll_loss,
                             register_formulas,
                             register_indexing,
                             register_norm,

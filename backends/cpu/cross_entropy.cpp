@@ -1,12 +1,11 @@
 // The fused cross-entropy of logits and class indices, and its gradient.
 #include <algorithm>
 #include <array>
-#include <cinttypes>
-#include <cstdio>
 #include <numeric>
 #include <string_view>
 
 #include "arguments.h"
+#include "bad_target.h"
 #include "parallel.h"
 #include "registrar.h"
 #include "simd/softmax.h"
@@ -39,16 +38,10 @@ struct Batch {
     counted_rows = 0;
     for (int64_t row = 0; row < rows; ++row) {
       if (targets[row] == ignored) continue;
-      if (targets[row] < 0 || targets[row] >= classes) return fail_target(context, targets[row]);
+      if (targets[row] < 0 || targets[row] >= classes) return fail_on_target(context, targets[row]);
       ++counted_rows;
     }
     return EG_OK;
-  }
-
-  static eg_status fail_target(eg_context* context, int64_t target) {
-    std::array<char, 64> message{};
-    static_cast<void>(std::snprintf(message.data(), message.size(), "Target %" PRId64 " is out of bounds.", target));
-    return context->host->fail(context, EG_INDEX_ERROR, message.data());
   }
 };
 

@@ -21,6 +21,7 @@
 - op: sigmoid
   args: (Tensor input)
   doc: The logistic function, `1 / (1 + exp(-input))`.
+  names: [sigmoid, special.expit]
   formula: 1 / (1 + exp(-input))
   variants: [function, method, inplace, out, nn]
   backward:
@@ -80,6 +81,7 @@
 - op: softmax
   args: (Tensor input, Dim dim, DType? dtype=None)
   doc: Exponentiates and normalises along `dim`, so that each slice sums to one.
+  names: [softmax, special.softmax]
   shape: softmax_shape
   composite: softmax_composite
   dtypes: [float]
@@ -92,6 +94,7 @@
 - op: log_softmax
   args: (Tensor input, Dim dim, DType? dtype=None)
   doc: The logarithm of `softmax`, computed without overflow.
+  names: [log_softmax, special.log_softmax]
   shape: log_softmax_shape
   composite: log_softmax_composite
   dtypes: [float]
@@ -118,3 +121,60 @@
   dtypes: [float]
   numpy: upstream - np.exp(output) * reduce(np.sum, upstream, dim, True)
   samples: ["T(3, 37), T(3, 37), 1", "T(3, 4, 5), T(3, 4, 5), 1", "T(), T(), 0", "T(0, 3), T(0, 3), 1"]
+
+- op: nn_softmax
+  args: &functional_arguments (Tensor input, int? dim=None, int _stacklevel=3, DType? dtype=None)
+  doc: The `softmax` along `dim`. Without one, that is 0 for an input of 0, 1 or 3 dimensions, and otherwise 1.
+  names: [nn.softmax]
+  composite: nn_softmax_composite
+  variants: []
+  dtypes: [float]
+  numpy: softmax(input, implicit_dim(input, dim))
+  samples: &implicit_dims ["T(3, 4)", "T(2, 3, 4)", "T(2, 3, 4), -1, 5", "T()"]
+
+- op: nn_log_softmax
+  args: *functional_arguments
+  doc: The `log_softmax` along `dim`, which has the default that it has in `nn.functional.softmax`.
+  names: [nn.log_softmax]
+  composite: nn_log_softmax_composite
+  variants: []
+  dtypes: [float]
+  numpy: np.log(softmax(input, implicit_dim(input, dim)))
+  samples: *implicit_dims
+
+- op: softmin
+  args: *functional_arguments
+  doc: The `softmax` of the negated input.
+  composite: softmin_composite
+  variants: [nn]
+
+- op: gumbel_softmax
+  args: (Tensor logits, Operand tau=1, bool hard=False, float eps=1e-10, int dim=-1)
+  doc: >-
+    Draws from the Gumbel-softmax distribution at the temperature `tau`. With `hard` the draw is one-hot, and has the
+    gradient of the soft one. `eps` must keep its default.
+  composite: gumbel_softmax_composite
+  widen: true
+  dtypes: [float]
+  effects: {random: true}
+  variants: [nn]
+
+- op: nn_softsign
+  args: (Tensor input)
+  doc: Computes `input / (1 + abs(input))`.
+  names: [nn.softsign]
+  formula: input / (1 + abs(input))
+  variants: []
+  backward:
+    input: grad / square(1 + abs(input))
+  numpy: input / (1 + np.abs(input))
+
+- op: glu
+  args: (Tensor input, int dim=-1)
+  doc: Multiplies the first half along `dim` by the `sigmoid` of the second.
+  composite: glu_composite
+  widen: true
+  dtypes: [float]
+  variants: [nn]
+  numpy: np.split(input, 2, dim)[0] * scipy.special.expit(np.split(input, 2, dim)[1])
+  samples: ["T(3, 8)", "T(4, 3), 0", "T(2)", "T(0, 2)"]
