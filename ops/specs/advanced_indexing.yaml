@@ -94,7 +94,7 @@
   effects: {mutates: input}
   variants: [method]
   numpy: &filled index_put(input, (slice(None),) * dim + (index,), value, False)
-  samples: &fills ["T(3, 4), 1, I(4, 3, low=-4), 1", "T(3, 2), 0, given([2, 0]), T()"]
+  samples: &fills ["T(3, 4), 1, I(4, 3, low=-4), 1", "T(3, 2), 0, given([2, 0, -1]), T()"]
 
 - op: index_fill
   args: (Tensor input, Dim dim, Tensor index, Operand value)

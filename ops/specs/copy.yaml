@@ -28,7 +28,6 @@
   doc: Sets every element to zero.
   composite: fill_(input, 0)
   effects: {mutates: input}
-  variants: [method]
   numpy: np.zeros_like(input)
   samples: &whole ["T(3, 4)", "T()", "T(0)"]
 

@@ -117,7 +117,7 @@
   args: (Tensor input, Dim dim, Tensor index, Tensor source, str reduce, *, bool include_self=True)
   doc: Like `scatter_reduce`, with one position in the vector `index` for each slice of `source`.
   composite: index_reduce_composite
-  dtypes: [float]
+  dtypes: [int, float]
   variants: [function, method, inplace, out]
   numpy: scatter_reduce(input, dim, np.broadcast_to(index[:, None], source.shape), source, reduce, include_self)
   samples: ["T(3, 2), 0, I(3, 5), T(5, 2), 'mean'", "T(4, 2), 0, I(4, 3), T(3, 2), 'mean', include_self=False"]

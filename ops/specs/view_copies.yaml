@@ -113,3 +113,9 @@
   variants: [function]
   numpy: np.split(input, np.cumsum(split_sizes)[:-1], dim)
   samples: ["T(5), (2, 3)"]
+
+- op: as_strided_copy
+  args: (Tensor input, int[] size, int[] stride, int? storage_offset=None)
+  doc: A copy of what `as_strided` gives.
+  composite: as_strided(input, size, stride, storage_offset)
+  variants: [function]

@@ -126,6 +126,15 @@ Tensor index_fill_composite(const Tensor& input, int64_t dim, const Tensor& inde
   shape[wrap_dim("index_fill", dim, input.rank())] = index.numel();
   const Tensor filler =
       value.is_tensor() ? convert(value.tensor(), input.dtype(), input.device()) : new_full(input, {}, value.scalar());
+  if (autograd::requires_grad(filler)) {
+    // A position that is named twice must count once in the value's gradient.
+    Shape along(input.rank(), 1);
+    if (input.rank() > 0)
+      along[wrap_dim("index_fill", dim, input.rank())] = input.size(wrap_dim("index_fill", dim, input.rank()));
+    const Tensor is_filled = new_zeros(input, {product(along)}, DType::kBool);
+    put_slices(is_filled, 0, as_positions("index_fill", index), new_ones(is_filled, {index.numel()}), false, true);
+    return copy_(input, where(view(is_filled, along), filler, input));
+  }
   return put_slices(input, dim, as_positions("index_fill", index), expand(filler, shape), /*accumulate=*/false,
                     /*wraps=*/true);
 }

@@ -18,13 +18,13 @@ void require_weights(const char* name, const Tensor& weights, int64_t count, boo
 
 }  // namespace
 
-std::array<Tensor, 2> var_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
-                                         std::optional<double> correction) {
+std::vector<Tensor> var_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
+                                       std::optional<double> correction) {
   return {var(input, dim, unbiased, keepdim, correction), mean(input, dim, keepdim)};
 }
 
-std::array<Tensor, 2> std_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
-                                         std::optional<double> correction) {
+std::vector<Tensor> std_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
+                                       std::optional<double> correction) {
   return {ops::std(input, dim, unbiased, keepdim, correction), mean(input, dim, keepdim)};
 }
 
@@ -45,7 +45,8 @@ Tensor cov_composite(const Tensor& input, int64_t correction, const Tensor& fwei
   const Tensor x = as_floating(input.rank() == 2 ? input : view(input, {1, input.numel()}));
   require_weights("fweights", fweights, x.size(1), /*are_floats=*/false);
   require_weights("aweights", aweights, x.size(1), /*are_floats=*/true);
-  const Tensor reliability = aweights.defined() ? convert(aweights, x.dtype()) : new_ones(x, {x.size(1)});
+  const Tensor reliability =
+      aweights.defined() ? convert(aweights, std::min(aweights.dtype(), x.dtype())) : new_ones(x, {x.size(1)});
   const Tensor weights = fweights.defined() ? reliability * fweights : reliability;
   const Tensor total = sum(weights);
   const bool is_weighted = fweights.defined() || aweights.defined();

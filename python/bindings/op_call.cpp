@@ -1,5 +1,6 @@
 #include "op_call.h"
 
+#include <algorithm>
 #include <map>
 
 #include "eagerly/autograd/call.h"
@@ -40,12 +41,24 @@ PyTypeObject* results_type(const Op& op) {
   return wrap_several(op, results);
 }
 
-void require_distinct(const Op& op, const Arguments& arguments, const Tensor& output) {
-  for (const Value& argument : std::span(arguments.values.data(), op.params.size())) {
-    for (const Tensor& input : argument.held_tensors()) {
-      const bool is_same = input.shares_storage(output) && input.offset() == output.offset();
-      require(!is_same && !may_clobber(output, input), "{}: out= shares memory with an argument; clone() one", op.name);
+bool overlap(const Tensor& a, const Tensor& b) {
+  return (a.shares_storage(b) && a.offset() == b.offset()) || (is_dense(a) && is_dense(b) && may_clobber(a, b));
+}
+
+void check_outputs(const Overload& overload, const Arguments& arguments, TensorList outputs) {
+  const Op& op = *overload.op;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& output = outputs[i];
+    const auto overlaps_output = [&](const Tensor& other) { return overlap(output, other); };
+    if (std::ranges::any_of(outputs.first(i), overlaps_output))
+      fail(ErrorKind::kValue, "{}: the tensors in out= must not overlap", op.name);
+    for (size_t k = 0; k < op.params.size() && (overload.flags & Overload::kDistinctOut) != 0; ++k) {
+      require(std::ranges::none_of(arguments.values[k].held_tensors(), overlaps_output),
+              "{}: out= shares memory with an argument; clone() one", op.name);
     }
+    if ((overload.flags & Overload::kExactOut) == 0) continue;
+    const DType dtype = op.has(Op::kDifferentiable) ? arguments.values[0].tensor().dtype() : DType::kInt64;
+    require(output.dtype() == dtype, "{}: out= must have the dtype {}, got {}", op.name, dtype, output.dtype());
   }
 }
 
@@ -58,14 +71,7 @@ void require_distinct(const Op& op, const Arguments& arguments, const Tensor& ou
   } else {
     outputs.push_back(expect_tensor(arguments.out, "argument 'out'"));
   }
-  for (const Tensor& output : (overload.flags & Overload::kDistinctOut) != 0 ? TensorList(outputs) : TensorList()) {
-    require_distinct(op, arguments, output);
-  }
-  // Such an op gives the dtype of its first argument, or positions.
-  for (const Tensor& output : (overload.flags & Overload::kExactOut) != 0 ? TensorList(outputs) : TensorList()) {
-    const DType dtype = op.has(Op::kDifferentiable) ? arguments.values[0].tensor().dtype() : DType::kInt64;
-    require(output.dtype() == dtype, "{}: out= must have the dtype {}, got {}", op.name, dtype, output.dtype());
-  }
+  check_outputs(overload, arguments, outputs);
   autograd::call_out(op, arguments.values.data(), outputs);
 }
 

@@ -16,6 +16,7 @@ def test_as_strided_reads_the_storage_and_has_gradients(size, stride, offset):
     values = np.arange(12.0)
     expected = np.lib.stride_tricks.as_strided(values[offset:], size, [8 * step for step in stride])
     assert eagerly.tensor(values)[5:].as_strided(size, stride, offset).tolist() == expected.tolist()
+    assert eagerly.as_strided_copy(eagerly.tensor(values), size, stride, offset).tolist() == expected.tolist()
     for check in (check_gradients, check_second_gradients):
         check(lambda inputs: [inputs[0].clone().as_strided(size, stride, offset) ** 2], [values])
 

@@ -23,7 +23,9 @@ def scatter_reduce(x, dim, index, src, how, include_self=True):
         place = tuple(place)
         result[place] = _COMBINE[how](result[place], src[source]) if counts[place] else src[source]
         counts[place] += 1
-    return (result / np.maximum(counts, 1) if how == "mean" else result).reshape(x.shape)
+    if how == "mean":
+        result = (np.divide if x.dtype.kind == "f" else np.floor_divide)(result, np.maximum(counts, 1)).astype(x.dtype)
+    return result.reshape(x.shape)
 
 
 def index_put(x, index, values, accumulate):
