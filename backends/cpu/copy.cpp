@@ -1,6 +1,8 @@
 // Kernels that move or make elements without computing on them: copy_, fill_, _sequence, cat and flip.
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <span>
 
 #include "arguments.h"
 #include "parallel.h"
@@ -60,7 +62,7 @@ eg_status sequence_kernel(eg_context* context, const eg_value* values, int32_t c
   return EG_OK;
 }
 
-eg_status cat_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
+[[gnu::noinline]] eg_status join_any(eg_context* context, const eg_value* values) {
   const eg_tensor& result = *values[2].as.tensor;
   const int64_t dim = values[1].as.integer < 0 ? values[1].as.integer + result.rank : values[1].as.integer;
   const Slices slices = slices_along(result, dim);
@@ -82,6 +84,22 @@ eg_status cat_kernel(eg_context* context, const eg_value* values, int32_t /*coun
       transfer(*context, window, part);
     }
     offset += run;
+  }
+  return EG_OK;
+}
+
+// Small contiguous parts that join along the first dimension are simply laid end to end.
+eg_status cat_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
+  const eg_tensor& result = *values[2].as.tensor;
+  const int64_t dim = values[1].as.integer;
+  if ((dim != 0 && dim != -result.rank) || result.numel >= 2 * kLightGrain) return join_any(context, values);
+  const int64_t size = eg_dtype_size(result.dtype);
+  char* end = bytes_of(result);
+  for (const eg_tensor* part : std::span(values[0].as.tensors, values[0].count)) {
+    if (!is_contiguous(*part)) return join_any(context, values);
+    const int64_t bytes = part->numel * size;
+    if (bytes != 0) std::memcpy(end, static_cast<const char*>(part->memory) + part->offset * size, bytes);
+    end += bytes;
   }
   return EG_OK;
 }

@@ -24,6 +24,8 @@ struct Plan {
       for (const Tensor& tensor : arguments[std::countr_zero(left)].held_tensors()) {
         if (first == nullptr) first = &tensor;
         if (tensor.device() != first->device()) fail_on_mixed_devices(op, first->device(), tensor.device());
+        dtypes |= 1U << static_cast<uint32_t>(tensor.dtype());
+        is_plain = is_plain && !tensor.storage().is_managed() && (elements += tensor.numel()) < kLongKernelElements;
       }
     }
     if (first != nullptr) {
@@ -39,6 +41,9 @@ struct Plan {
   const Tensor* first = nullptr;
   Device device;
   DType dtype;
+  uint32_t dtypes = 0;  // a bit for that of each tensor
+  int64_t elements = 0;
+  bool is_plain = true;  // the tensors are small and unmanaged, and `elements` is their total
 };
 
 bool is_widening(DType from, DType to) { return promote_types(from, to) == to && !is_half(to); }
@@ -55,33 +60,44 @@ bool is_widening(DType from, DType to) { return promote_types(from, to) == to &&
   }
 }
 
+// Gives the first argument the kernel's dtype if need be. Returns false if that is a mixed list, or the kernel
+// declines.
+[[gnu::noinline]] bool launch_converted(const Op& op, const Kernel& kernel, const Plan& plan, std::span<Value> values) {
+  Tensor converted;
+  if (values[0].is_tensors()) {
+    if (std::ranges::any_of(values[0].tensors(), [&](const Tensor& t) { return t.dtype() != plan.dtype; }))
+      return false;
+  } else if (values[0].is_tensor() && plan.first->dtype() != plan.dtype &&
+             !((kernel.flags & EG_KERNEL_CASTS) != 0 && is_widening(plan.first->dtype(), plan.dtype))) {
+    converted = copy_of(*plan.first, plan.dtype, plan.device);
+    values[0] = Value(converted);
+  }
+  return launch(op, kernel, plan.device, plan.dtype, values);
+}
+
 // Returns false, with `out` empty, if there is no kernel or it declines.
 bool try_kernel(const Op& op, const Plan& plan, const Value* arguments, Results& out) {
   const Backend& backend = backend_of(plan.device);
   const Kernel kernel = backend.kernel(op.id, plan.dtype);
   const size_t count = op.params.size();
   std::array<Value, kMaxParams + kMaxResults> values;
-  bool has_work = false;
+  int64_t produced = 0;
   for (size_t i = 0; i < plan.specs.size(); ++i) {
     const Tensor& result = out.emplace_back(allocate_tensor(plan.specs[i].shape, plan.specs[i].dtype, plan.device));
     values[count + i] = Value(result);
-    has_work = has_work || result.numel() > 0;
+    produced += result.numel();
   }
-  if (!has_work || !backend.has_memory()) return true;
+  if (produced == 0 || !backend.has_memory()) return true;
 
   for (size_t i = 0; i < count; ++i) values[i] = arguments[i];
   make_dims_canonical(op, values[0].tensor(), values.data());
-  bool is_ready = kernel.run != nullptr;
-  Tensor converted;
-  if (arguments[0].is_tensors()) {
-    is_ready = is_ready &&
-               std::ranges::all_of(arguments[0].tensors(), [&](const Tensor& t) { return t.dtype() == plan.dtype; });
-  } else if (is_ready && arguments[0].is_tensor() && plan.first->dtype() != plan.dtype &&
-             !((kernel.flags & EG_KERNEL_CASTS) != 0 && is_widening(plan.first->dtype(), plan.dtype))) {
-    converted = copy_of(*plan.first, plan.dtype, plan.device);
-    values[0] = Value(converted);
+  const std::span<const Value> all(values.data(), count + out.size());
+  if (kernel.run != nullptr && plan.dtypes == 1U << static_cast<uint32_t>(plan.dtype) && plan.is_plain &&
+      plan.elements + produced < kLongKernelElements) [[likely]] {
+    if (launch_directly(op, kernel, plan.device, plan.dtype, all)) return true;
+  } else if (kernel.run != nullptr && launch_converted(op, kernel, plan, {values.data(), all.size()})) {
+    return true;
   }
-  if (is_ready && launch(op, kernel, plan.device, plan.dtype, {values.data(), count + out.size()})) return true;
   out.clear();
   return false;
 }

@@ -13,9 +13,11 @@ namespace {
 // Older programs start a `cat` from `tensor([])`, whatever the other shapes are.
 bool is_placeholder(IntList shape) { return shape.size() == 1 && shape[0] == 0; }
 
-const Tensor& first_real_part(TensorList tensors) {
-  const auto found = std::ranges::find_if_not(tensors, is_placeholder, &Tensor::shape);
-  return found != tensors.end() ? *found : tensors[0];
+[[gnu::always_inline]] inline const Tensor& first_real_part(TensorList tensors) {
+  for (const Tensor& tensor : tensors) {
+    if (!is_placeholder(tensor.shape())) return tensor;
+  }
+  return tensors[0];
 }
 
 }  // namespace
@@ -60,19 +62,23 @@ TensorSpec cat_shape(TensorList tensors, int64_t dim) {
   const Tensor& model = first_real_part(tensors);
   require(model.rank() > 0, "cat: a zero-dimensional tensor cannot be concatenated");
   dim = is_placeholder(model.shape()) ? 0 : wrap_dim("cat", dim, model.rank());
-  TensorSpec spec{Shape(model.shape()), model.dtype()};
-  spec.shape[dim] = 0;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const Tensor& part = tensors[i];
-    spec.dtype = promote_types(spec.dtype, part.dtype());
+  DType dtype = model.dtype();
+  int64_t total = 0;
+  for (const Tensor& part : tensors) {
+    if (part.dtype() != dtype) dtype = promote_types(dtype, part.dtype());
     if (is_placeholder(part.shape())) continue;
     bool matches = part.rank() == model.rank();
-    for (int64_t d = 0; matches && d < model.rank(); ++d) matches = d == dim || part.size(d) == model.size(d);
-    require(matches, "cat: Sizes of tensors must match except in dimension {}, got {} and, for tensor number {}, {}",
-            dim, model.shape(), i, part.shape());
-    require(!__builtin_add_overflow(spec.shape[dim], part.size(dim), &spec.shape[dim]),
-            "cat: the total size overflows");
+    for (int64_t d = 0; matches && d < model.rank() && &part != &model; ++d)
+      matches = d == dim || part.size(d) == model.size(d);
+    if (!matches) [[unlikely]] {
+      fail(ErrorKind::kRuntime,
+           "cat: Sizes of tensors must match except in dimension {}, got {} and, for tensor number {}, {}", dim,
+           model.shape(), &part - tensors.data(), part.shape());
+    }
+    require(!__builtin_add_overflow(total, part.size(dim), &total), "cat: the total size overflows");
   }
+  TensorSpec spec{Shape(model.shape()), dtype};
+  spec.shape[dim] = total;
   return spec;
 }
 

@@ -58,8 +58,15 @@ class SmallVector {
   void pop_back() { data_[--size_].~T(); }
 
   template <typename Range>
-  void append(const Range& items) {
-    for (const T& item : items) emplace_back(item);
+  [[gnu::always_inline]] void append(const Range& items) {
+    const size_t total = size_ + std::size(items);
+    if (total > capacity_) [[unlikely]] {
+      grow(total > 2 * capacity_ ? total : 2 * capacity_);
+    }
+    // Through a local pointer, since the compiler must assume that each store changes the members.
+    T* next = data_ + size_;
+    for (const T& item : items) ::new (static_cast<void*>(next++)) T(item);
+    size_ = total;
   }
   void reserve(size_t count) {
     if (count > capacity_) grow(count);
@@ -67,7 +74,9 @@ class SmallVector {
   void resize(size_t count, const T& value = T()) {
     reserve(count);
     while (size_ > count) pop_back();
-    while (size_ < count) emplace_back(value);
+    T* const end = data_ + count;
+    for (T* next = data_ + size_; next < end; ++next) ::new (static_cast<void*>(next)) T(value);
+    size_ = count;
   }
   void clear() {
     while (size_ > 0) pop_back();
@@ -96,8 +105,12 @@ class SmallVector {
   // This vector must be empty and inline.
   void take(SmallVector& other) {
     if (other.capacity_ == kInline) {
-      for (T& item : other) emplace_back(std::move(item));
-      other.clear();
+      const size_t count = std::exchange(other.size_, 0);
+      for (size_t i = 0; i < count; ++i) {
+        ::new (static_cast<void*>(inline_data() + i)) T(std::move(other.inline_data()[i]));
+        other.inline_data()[i].~T();
+      }
+      size_ = count;
     } else {
       data_ = std::exchange(other.data_, other.inline_data());
       size_ = std::exchange(other.size_, 0);
