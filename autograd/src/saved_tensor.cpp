@@ -84,7 +84,7 @@ Tensor SavedTensor::unpack_hooked(Node& owner, bool with_history) const {
   const OutputSpec& spec = packed->spec_;
   require(same_shape(given.shape(), spec.shape), "{} saved a tensor of shape {}, but the unpack hook gave one of {}",
           owner.name(), spec.shape, given.shape());
-  const Tensor elements = [&] {
+  Tensor elements = [&] {
     const ScopedMode no_grad(kNoGrad, true);
     return convert(given, spec.dtype, spec.device);
   }();

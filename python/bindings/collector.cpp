@@ -12,6 +12,8 @@ constexpr size_t kYoungCollectionBudget = 32;
 constexpr int64_t kOldestGeneration = 2;
 
 bool is_full_collection = false;
+// Kept, since a collection can start under a frame that has no `__import__`, such as a named tuple's constructor.
+PyObject* gc_module = nullptr;
 
 // Walks what one wrapper owns alone, without recursion.
 class OwnedWalk : public ReferenceVisitor {
@@ -100,7 +102,7 @@ class Wrapping final : public OwnedWalk {
 };
 
 void wrap_shared_objects() {
-  const Object objects = call_method(Object::steal(PyImport_ImportModule("gc")).get(), "get_objects");
+  const Object objects = call_method(gc_module, "get_objects");
   Wrapping wrapping(objects.get());
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects.get()); ++i) {
     PyObject* object = PyList_GET_ITEM(objects.get(), i);
@@ -137,7 +139,8 @@ int traverse_from(const Shared& shared, visitproc visit, void* argument) {
 
 void install_collector_callback() {
   static PyMethodDef definition = {"eagerly_collection_callback", on_collection, METH_VARARGS, nullptr};
-  const Object callbacks = attribute(Object::steal(PyImport_ImportModule("gc")).get(), "callbacks");
+  gc_module = Object::steal(PyImport_ImportModule("gc")).release();
+  const Object callbacks = attribute(gc_module, "callbacks");
   checked(PyList_Append(callbacks.get(), Object::steal(PyCFunction_New(&definition, nullptr)).get()));
 }
 

@@ -57,7 +57,7 @@ PyObject* pop_hooks(PyObject* /*module*/, PyObject* /*unused*/) {
 }
 
 Object call_anomaly_module(const char* function, autograd::Node* node) {
-  const Object module = Object::steal(PyImport_ImportModule("eagerly.autograd.anomaly_mode"));
+  const Object module = Object::steal(Py_XNewRef(PyImport_AddModule("eagerly.autograd.anomaly_mode")));
   return Object::steal(PyObject_CallOneArg(attribute(module.get(), function).get(), wrap_node(node).get()));
 }
 

@@ -107,7 +107,7 @@ from eagerly._printing import set_printoptions
 from eagerly._trace_op import trace_op
 from eagerly.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
-is_inference = Tensor.is_inference
+is_inference, as_strided_, resize_as_ = Tensor.is_inference, Tensor.as_strided_, Tensor.resize_as_
 half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64
 pi, e, inf, nan = 3.141592653589793, 2.718281828459045, 1e999, 1e999 * 0

@@ -178,6 +178,12 @@ def test_the_collector_frees_cycles(leaked, source):
     assert not leaked()
 
 
+def test_the_collector_works_under_a_frame_without_builtins(leaked):
+    execute("x = leaf(); (x.exp() * x.sin() * x).backward(create_graph=True)")
+    eval("collect()", {"__builtins__": {}, "collect": gc.collect})
+    assert not leaked()
+
+
 def test_the_collector_leaves_a_cycle_that_a_live_graph_reaches():
     names = execute("x = leaf(); y = Save.apply(x, True); y.register_hook(y.mul); z = y * 3; del y")
     gc.collect()

@@ -69,7 +69,7 @@ class BackwardCFunction(_C.FunctionNode, FunctionCtx):
         else:
             outputs = function.forward(*arguments)
             function.setup_context(self, arguments, outputs)
-        report = (outputs, self.to_save, self.dirty_tensors, self.non_differentiable)
+        report = (outputs, tuple(self.to_save), self.dirty_tensors, self.non_differentiable)
         self.to_save = self.dirty_tensors = self.non_differentiable = ()
         return report
 
