@@ -221,6 +221,27 @@ def test_a_sequence_recomputes_all_segments_but_the_last(x, reentrant):
     assert (x.grad.tolist(), calls) == ([32, 0], [0, 1, 2, 3, 4, 0, 1])
 
 
+@both_ways
+def test_layers_with_hidden_results_state_and_randomness_recompute_alike(reentrant):
+    functional, x = eagerly.nn.functional, eagerly.randn(2, 3, 4, requires_grad=True)
+    mean, variance = eagerly.zeros(3), eagerly.ones(3)
+
+    def block(value):
+        value = functional.batch_norm(value, mean, variance, training=True)
+        value = functional.scaled_dot_product_attention(value, value, value, dropout_p=0.3, is_causal=True)
+        return functional.dropout(functional.layer_norm(value, (4,))).sort().values.cumsum(-1)
+
+    def gradient(function):
+        eagerly.manual_seed(0)
+        x.grad = None
+        function(function(x)).square().sum().backward()
+        return x.grad.flatten().tolist()
+
+    assert gradient(lambda value: checkpoint(block, value, use_reentrant=reentrant)) == pytest.approx(
+        gradient(block), rel=1e-4, abs=1e-4
+    )
+
+
 def test_a_sequential_module_can_be_cut_into_segments(x):
     model = eagerly.nn.Sequential(*[layer for _ in range(3) for layer in (eagerly.nn.Linear(2, 2), eagerly.nn.Tanh())])
     expected = grad(model(x).sum(), [x, *model.parameters()])

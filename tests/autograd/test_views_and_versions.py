@@ -137,7 +137,7 @@ def test_views_share_one_version():
         "t.uniform_()",
         "t.clamp_(0, 1)",
         "eagerly.exp(t, out=t)",
-        "eagerly.cat([t[2:], t[:2]], out=t)",
+        "eagerly.cat([-t[2:], -t[:2]], out=t)",
         "with eagerly.no_grad(): t.mul_(2)",
     ],
 )
