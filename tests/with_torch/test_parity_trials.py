@@ -88,3 +88,8 @@ def test_ties_may_fall_either_way_unless_the_sort_is_stable(positions, options, 
     ours = (eagerly.tensor([1.0, 2.0, 2.0]), eagerly.tensor(positions))
     result = adopt_our_ties("sort", (input,), options, input.sort(stable=True), ours)
     assert result.indices.tolist() == (positions if adopted else [0, 1, 2])
+
+
+@pytest.mark.parametrize("name", ["linalg.lu", "nn.functional.triplet_margin_with_distance_loss"])
+def test_samples_may_hold_their_own_entry_or_a_module(name):
+    assert verdict(name) is Verdict.MATCHING

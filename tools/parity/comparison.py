@@ -62,7 +62,7 @@ def _compare_values(ours: Array, theirs: Array, tolerances: Tolerances, exact: C
         differs = _far(ours.values, theirs.values, tolerance)
     if not differs.any():
         return None
-    arbiter = exact() if tolerance is not None and theirs.dtype != "float64" else None
+    arbiter = exact() if tolerance is not None else None
     truth = arbiter.values if isinstance(arbiter, Array) and arbiter.shape == theirs.shape else None
     if truth is not None and tolerance is not None:
         with np.errstate(invalid="ignore"):

@@ -97,7 +97,10 @@ class _Copier:
         if isinstance(value, ModuleType):
             package, _, inner = value.__name__.partition(".")
             return value if package != "torch" else _ours(inner) if inner else eagerly
-        return our_function(value) if callable(value) else value
+        if isinstance(value, torch.nn.Module):
+            return functools.partial(rebind(type(value).forward, self.copy), value)
+        is_entry = type(value).__module__.startswith("torch.testing.")
+        return our_function(value) if callable(value) and not is_entry else value
 
     def _tensor(self, tensor: torch.Tensor) -> Any:
         library, dtype = self._library, self.copy(tensor.dtype)
