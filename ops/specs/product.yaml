@@ -96,9 +96,10 @@
   samples: ["T(5), T(5)", "T(3, 4), T(4)", "T(3, 1), T(2, 1, 4), dim=1", "T(2, 0), T(2, 0)", "T(), T()"]
 
 - op: cross
-  args: (Tensor input, Tensor other, *, int dim=-1)
+  args: (Tensor input, Tensor other, *, Dim dim=-1)
   doc: The cross products of the vectors of three elements along `dim`. The other dimensions broadcast.
   names: [linalg.cross]
+  shape: cross_shape
   composite: cross_composite
   dtypes: [int, float]
   variants: [out]

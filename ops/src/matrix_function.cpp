@@ -95,7 +95,7 @@ Tensor polar_backward_composite(const Tensor& for_u, const Tensor& for_h, const 
   const Tensor stretch = symmetric_part(for_h);
   const Tensor along_u = matmul(matrix_transposed(u), for_u);
   const Tensor turn = _sylvester(h, along_u - matmul(stretch, h));
-  const Tensor within = matmul(u, stretch + turn - matrix_transposed(turn));
+  Tensor within = matmul(u, stretch + turn - matrix_transposed(turn));
   if (matrix_rows(u) == matrix_columns(u)) return within;
   return within + matmul(for_u - matmul(u, along_u), inv_ex(h)[0]);
 }

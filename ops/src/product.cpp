@@ -100,16 +100,21 @@ Tensor vecdot_composite(const Tensor& x, const Tensor& y, int64_t dim) {
   return convert(sum(widened(x) * widened(y), {dim}), dtype);
 }
 
-Tensor cross_composite(const Tensor& input, const Tensor& other, int64_t dim) {
+TensorSpec cross_shape(const Tensor& input, const Tensor& other, int64_t dim) {
   require(input.rank() == other.rank(), "cross: inputs must have the same number of dimensions, got {} and {}",
           input.shape(), other.shape());
   const int64_t axis = wrap_existing_dim("cross", dim, input);
   require(input.size(axis) == 3 && other.size(axis) == 3,
           "cross: inputs dimension {} must have length 3, got {} and {}", dim, input.size(axis), other.size(axis));
-  const DType dtype = same_dtype("cross", input, other);
-  const std::vector<Tensor> a = unbind(widened(input), axis);
-  const std::vector<Tensor> b = unbind(widened(other), axis);
-  return convert(stack({a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]}, axis), dtype);
+  TensorSpec spec{Shape(input.shape()), same_dtype("cross", input, other)};
+  broadcast_with("cross", spec.shape, other.shape());
+  return spec;
+}
+
+Tensor cross_composite(const Tensor& input, const Tensor& other, int64_t dim) {
+  const std::vector<Tensor> a = unbind(input, dim);
+  const std::vector<Tensor> b = unbind(other, dim);
+  return stack({a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]}, dim);
 }
 
 Tensor cross_along_first_composite(const Tensor& input, const Tensor& other, std::optional<int64_t> dim) {

@@ -2,6 +2,7 @@
 
 from math import inf, nan
 
+import numpy as np
 import pytest
 
 import eagerly
@@ -138,3 +139,9 @@ def test_a_16_bit_gradient_that_sums_over_a_batch_is_rounded_once():
     batch = eagerly.tensor([[[256, 1]], [[-256, 0]]], dtype=eagerly.bfloat16)
     (vector @ batch).sum().backward()
     assert vector.grad.item() == 1
+
+
+@pytest.mark.parametrize(("shape", "dim"), [((50_001, 3), 1), ((7, 3, 7001), 1), ((3, 50_001), 0)])
+def test_cross_products_that_are_split_between_threads(shape, dim, kernels):
+    a, b = np.random.default_rng(0).integers(-9, 9, (2, *shape)).astype(np.float32)
+    assert (linalg.cross(eagerly.tensor(a), eagerly.tensor(b), dim=dim).numpy() == np.cross(a, b, axis=dim)).all()
