@@ -17,9 +17,14 @@ _MODULAR = frozenset({"add", "bitwise_and", "bitwise_or", "bitwise_xor", "floor"
 # These are in headers of their own, which only the families that use them include.
 _RARER_TRANSCENDENTAL = frozenset({"acos", "asin", "atan", "atan2", "erfc", "exp2", "lgamma", "log10", "log2", "tan"})
 _ON_BITS = frozenset({"bitwise_left_shift", "bitwise_right_shift", "copysign", "round"})
-_HEADERS = {"simd/bits-inl.h": _ON_BITS, "simd/rarer_functions-inl.h": _RARER_TRANSCENDENTAL}
+_NORMAL = frozenset({"_normal_cdf"})
+_HEADERS = {
+    "simd/bits-inl.h": _ON_BITS,
+    "simd/normal-inl.h": _NORMAL,
+    "simd/rarer_functions-inl.h": _RARER_TRANSCENDENTAL,
+}
 
-_HEAVY = _TRANSCENDENTAL | _RARER_TRANSCENDENTAL | _DIVIDING
+_HEAVY = _TRANSCENDENTAL | _RARER_TRANSCENDENTAL | _NORMAL | _DIVIDING
 LEAVES = _HEAVY | _MODULAR | _ON_BITS | {"abs", "div", "eq", "le", "lt", "ne", "sqrt"}
 
 # A formula with more lines than this is compiled once for each type, and called by its loops and by other formulas.

@@ -47,12 +47,20 @@
   numpy: np.where(input * beta > threshold, input, np.logaddexp(0, input * beta) / beta)
   samples: ["T(3, 4), 2.0, 1.3"]
 
+- op: _normal_cdf
+  args: (Tensor input)
+  doc: Like `special.ndtr`, but cheaper, since only its absolute error is small.
+  formula: 0.5 * (1 + erf(input * sqrt(0.5)))
+  backward:
+    input: grad * (exp(-0.5 * square(input)) * (1 / sqrt(2 * pi)))
+  numpy: scipy.special.ndtr(input)
+
 - op: _gelu_erf
   args: (Tensor input)
   doc: The exact GELU.
-  formula: 0.5 * input * (1 + erf(input * sqrt(0.5)))
+  formula: input * _normal_cdf(input)
   backward:
-    input: grad * (0.5 * (1 + erf(input * sqrt(0.5))) + input * exp(-0.5 * square(input)) * (1 / sqrt(2 * pi)))
+    input: grad * (_normal_cdf(input) + input * exp(-0.5 * square(input)) * (1 / sqrt(2 * pi)))
   numpy: input * scipy.special.ndtr(input)
 
 - op: _gelu_tanh

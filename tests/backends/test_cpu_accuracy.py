@@ -112,3 +112,12 @@ def test_rounding_keeps_special_values(dtype):
     assert_identical(eagerly.from_numpy(x).ceil(), np.ceil(x))
     assert_identical(eagerly.from_numpy(x).abs(), np.abs(x))
     assert_identical(-eagerly.from_numpy(x), -x)
+
+
+@floats
+def test_the_factor_of_gelu_has_a_small_absolute_error(dtype):
+    x = np.concatenate([special_values(dtype), spread(dtype, 2000), np.linspace(-7, 7, 5001, dtype=dtype)])
+    exact = (1 + erf(x.astype(np.longdouble) / np.sqrt(np.longdouble(2)))) / 2
+    actual = eagerly._C_ops._normal_cdf(eagerly.from_numpy(x)).numpy()
+    np.testing.assert_allclose(actual, exact, rtol=0, atol=np.finfo(dtype).eps)
+    assert (actual[x < -9] == 0).all() and (actual[x > 9] == 1).all()
