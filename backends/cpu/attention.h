@@ -38,15 +38,8 @@ Plane plane_of(Rows<T> rows) {
   return {reinterpret_cast<char*>(rows.data), dtype_of<T>(), kSize, rows.stride * kSize};
 }
 
-// Unlike `transfer`, it converts rows that lie apart without a detour.
 inline void copy_rows(const Plane& to, const Plane& from, int64_t rows, int64_t columns) {
-  if (to.dtype == from.dtype || to.inner_stride != eg_dtype_size(to.dtype) ||
-      from.inner_stride != eg_dtype_size(from.dtype)) {
-    return transfer(to, from, columns, rows);
-  }
-  for (int64_t row = 0; row < rows; ++row) {
-    convert_run(to.from(row, 0).data, to.dtype, from.from(row, 0).data, from.dtype, columns);
-  }
+  transfer(to, from, columns, rows);
 }
 
 // The rows where they are, without padding, if they are adjacent elements of type `T`; and otherwise a copy.

@@ -11,6 +11,8 @@ namespace eagerly::cpu {
 namespace {
 
 constexpr int64_t kStageElements = 1024;
+// Shorter rows that lie apart are gathered first, which saves a call for each.
+constexpr int64_t kShortestConvertedRow = 32;
 
 const Converters* converters = nullptr;  // set once
 
@@ -72,7 +74,11 @@ void transfer(const Plane& to, const Plane& from, int64_t inner, int64_t outer) 
   if (is_packed(to, inner, outer) && is_packed(from, inner, outer)) {
     return convert_run(to.data, to.dtype, from.data, from.dtype, inner * outer);
   }
-  convert_in_stages(to, from, inner, outer);
+  if (inner < kShortestConvertedRow || !is_packed(to, inner, 1) || !is_packed(from, inner, 1)) {
+    return convert_in_stages(to, from, inner, outer);
+  }
+  for (int64_t row = 0; row < outer; ++row)
+    convert_run(to.from(row, 0).data, to.dtype, from.from(row, 0).data, from.dtype, inner);
 }
 
 void transfer(const eg_context& context, const eg_tensor& to, const eg_tensor& from) {

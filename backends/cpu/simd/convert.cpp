@@ -13,8 +13,18 @@ HWY_BEFORE_NAMESPACE();
 namespace eagerly::cpu::HWY_NAMESPACE {
 namespace {
 
-// Returns how many elements the processor's own float16 instructions converted. Highway's emulation of them rounds
-// wrongly, so other targets use `convert`.
+#if EAGERLY_X86_VECTORS
+// `to_bfloat16` in the upper half of each lane.
+HWY_INLINE Vector<uint16_t> rounded_upper_halves(Vector<float> values) {
+  const auto bits = hn::BitCast(Tag<uint32_t>(), values);
+  const auto rounded = hn::Add(hn::Add(bits, splat(0x7FFFU)), hn::And(hn::ShiftRight<16>(bits), splat(1U)));
+  const auto is_number = hn::RebindMask(Tag<uint32_t>(), hn::Eq(values, values));
+  return hn::BitCast(Tag<uint16_t>(), hn::IfThenElse(is_number, rounded, hn::Or(bits, splat(0x400000U))));
+}
+#endif
+
+// Returns how many elements it converted to or from a 16-bit float. Highway's emulation of the processor's float16
+// instructions rounds wrongly, so other targets use `convert`.
 template <class To, class From>
 HWY_INLINE int64_t convert_natively([[maybe_unused]] To* to, [[maybe_unused]] const From* from,
                                     [[maybe_unused]] int64_t count) {
@@ -28,6 +38,18 @@ HWY_INLINE int64_t convert_natively([[maybe_unused]] To* to, [[maybe_unused]] co
   } else if constexpr (std::is_same_v<To, Half> && std::is_same_v<From, float>) {
     for (; i + kLanes<float> <= count; i += kLanes<float>) {
       hn::StoreU(hn::DemoteTo(halves, load(from + i)), halves, reinterpret_cast<hwy::float16_t*>(to + i));
+    }
+  } else if constexpr (std::is_same_v<To, float> && std::is_same_v<From, BFloat16>) {
+    const hn::Rebind<hwy::bfloat16_t, Tag<float>> narrow;
+#pragma GCC unroll 4
+    for (; i + kLanes<float> <= count; i += kLanes<float>) {
+      store(hn::PromoteTo(Tag<float>(), hn::LoadU(narrow, reinterpret_cast<const hwy::bfloat16_t*>(from + i))), to + i);
+    }
+  } else if constexpr (std::is_same_v<To, BFloat16> && std::is_same_v<From, float>) {
+    for (; i + kLanes<uint16_t> <= count; i += kLanes<uint16_t>) {
+      store(hn::ConcatOdd(Tag<uint16_t>(), rounded_upper_halves(load(from + i + kLanes<float>)),
+                          rounded_upper_halves(load(from + i))),
+            reinterpret_cast<uint16_t*>(to + i));
     }
   }
 #endif

@@ -163,26 +163,30 @@ Sums<T> sum_tile_of(const Tile<T>& tile, T centre) {
   return {sum_of_lanes(total.plain), sum_of_lanes(total.product)};
 }
 
+template <int kRows, bool kHasUpstream, class T>
+HWY_INLINE void sum_columns_in_rows(const Tile<T>& tile, int64_t row, const T* centres, Sums<T*> sums) {
+  const int64_t stride = tile.stride;
+  const T* input = tile.input + row * stride;
+  const T* upstream = kHasUpstream ? tile.upstream + row * stride : nullptr;
+  each_piece<T>(tile.length, [&](auto piece) EAGERLY_INLINE_LAMBDA {
+    const Vector<T> centre = piece.read(centres);
+    LaneSums<T> part = LaneSums<T>::none();
+#pragma GCC unroll 4
+    for (int r = 0; r < kRows; ++r) {
+      const Vector<T> deviations = hn::Sub(piece.read(input + r * stride), centre);
+      part.add(kHasUpstream ? piece.read(upstream + r * stride) : deviations, deviations);
+    }
+    piece.write(hn::Add(piece.read(sums.plain), part.plain), sums.plain);
+    piece.write(hn::Add(piece.read(sums.product), part.product), sums.product);
+  });
+}
+
+// Four rows repay loading the sums, and are few enough streams for the processor to prefetch.
 template <bool kHasUpstream, class T>
 void sum_columns_of(const Tile<T>& tile, const T* centres, Sums<T*> sums) {
-  // Enough rows to repay loading the sums, and few enough streams for the processor to prefetch.
-  constexpr int64_t kRows = 4;
-  const int64_t stride = tile.stride;
-  for (int64_t row = 0; row < tile.rows; row += kRows) {
-    const T* input = tile.input + row * stride;
-    const T* upstream = kHasUpstream ? tile.upstream + row * stride : nullptr;
-    const int64_t end = std::min(kRows, tile.rows - row) * stride;
-    each_piece<T>(tile.length, [&](auto piece) EAGERLY_INLINE_LAMBDA {
-      const Vector<T> centre = piece.read(centres);
-      LaneSums<T> part = LaneSums<T>::none();
-      for (int64_t at = 0; at < end; at += stride) {
-        const Vector<T> deviations = hn::Sub(piece.read(input + at), centre);
-        part.add(kHasUpstream ? piece.read(upstream + at) : deviations, deviations);
-      }
-      piece.write(hn::Add(piece.read(sums.plain), part.plain), sums.plain);
-      piece.write(hn::Add(piece.read(sums.product), part.product), sums.product);
-    });
-  }
+  int64_t row = 0;
+  for (; row + 4 <= tile.rows; row += 4) sum_columns_in_rows<4, kHasUpstream>(tile, row, centres, sums);
+  for (; row < tile.rows; ++row) sum_columns_in_rows<1, kHasUpstream>(tile, row, centres, sums);
 }
 
 // `term(piece, values)` gives the lanes of one of the terms.
