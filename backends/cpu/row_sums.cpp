@@ -19,6 +19,25 @@ namespace {
 // Elements are converted this many at a time.
 constexpr int64_t kChunk = 1024;
 
+// The first position that is not below `size`, or null.
+const int64_t* find_outside(const int64_t* positions, int64_t count, int64_t size) {
+  const int64_t* found = std::find_if(positions, positions + count, [size](int64_t at) {
+    return static_cast<uint64_t>(at) >= static_cast<uint64_t>(size);
+  });
+  return found != positions + count ? found : nullptr;
+}
+
+// Returns false unless the targets are in order and in range.
+bool find_starts(const int64_t* targets, int64_t count, int64_t rows, int64_t* starts) {
+  int64_t entry = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    starts[row] = entry;
+    while (entry < count && targets[entry] == row) ++entry;
+  }
+  starts[rows] = entry;
+  return entry == count;
+}
+
 template <class T>
 class Entries {
  public:
@@ -39,19 +58,11 @@ class Entries {
       return out_of_memory(context);
     }
     factors = given_factors;
-    bool is_sorted = true;
-    for (int64_t i = 0; i < count; ++i) {
-      if (sources[i] < 0 || sources[i] >= tensor.sizes[0])
-        return fail_on_index(context, sources[i], 0, tensor.sizes[0]);
-      if (targets[i] < 0 || targets[i] >= rows_) return fail_on_index(context, targets[i], 0, rows_);
-      is_sorted = is_sorted && (i == 0 || targets[i - 1] <= targets[i]);
-    }
-    if (!is_sorted) return sort(context, targets);
-    for (int64_t row = 0, i = 0; row <= rows_; ++row) {
-      starts[row] = i;
-      while (i < count && targets[i] == row) ++i;
-    }
-    return EG_OK;
+    if (const int64_t* bad = find_outside(sources, count, tensor.sizes[0]))
+      return fail_on_index(context, *bad, 0, tensor.sizes[0]);
+    if (find_starts(targets, count, rows_, starts)) return EG_OK;
+    if (const int64_t* bad = find_outside(targets, count, rows_)) return fail_on_index(context, *bad, 0, rows_);
+    return sort(context, targets);
   }
 
   // Calls `run(first_row, last_row)` on ranges with equal shares of rows and entries.
@@ -203,6 +214,20 @@ eg_status argmax_kernel(eg_context* context, const eg_value* values, int32_t /*c
   return EG_OK;
 }
 
+// Bad offsets are left to the composite, which says what is wrong with them.
+eg_status bags_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
+  const int64_t bags = values[0].as.tensor->numel;
+  const int64_t count = values[1].as.integer;
+  const int64_t* offsets = dense_input<int64_t>(context, *values[0].as.tensor);
+  if (offsets == nullptr) return out_of_memory(context);
+  if (offsets[0] != 0 || offsets[bags - 1] > count || !std::is_sorted(offsets, offsets + bags)) return EG_DECLINED;
+  auto* result = elements_of<int64_t>(*values[2].as.tensor);
+  for (int64_t bag = 0; bag < bags; ++bag) {
+    std::fill(result + offsets[bag], result + (bag + 1 < bags ? offsets[bag + 1] : count), bag);
+  }
+  return EG_OK;
+}
+
 template <class T>
 void register_type(Registrar& registrar, const void* loop, uint32_t dtypes) {
   registrar.add("_add_rows", "(Tensor, Tensor?, Tensor?, Tensor?, int[]) -> Tensor", dtypes, add_kernel<T>, loop);
@@ -215,6 +240,7 @@ void register_row_sums(Registrar& registrar) {
   const RowSumLoops& loops = row_sum_loops_for(registrar.target());
   register_type<float>(registrar, &loops.floats, kFloatDtypes);
   register_type<double>(registrar, &loops.doubles, kDoubleDtypes);
+  registrar.add("_bags_of_entries", "(Tensor, int) -> Tensor", EG_DTYPES_INT, bags_kernel);
 }
 
 }  // namespace eagerly::cpu

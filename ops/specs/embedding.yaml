@@ -47,8 +47,18 @@
     - T(5, 11), I(5, 7), given([0, 3, 3, 6]), 'mean'
     - T(5, 3), I(5, 7), given([0, 2, 6]), 'sum', T(7), True, 1
     - made(distinct_rows, 4, 3), I(4, 7), given([0, 0, 4], of='int32'), 'max', padding_idx=0
+    - T(5, 3), I(5, 2, 3), None, 'mean'
     - T(5, 3), I(5, 2, 0), None, 'max'
     - T(5, 3), I(5, 2), I(1, 0), 'sum'
+
+- op: _bags_of_entries
+  args: (Tensor offsets, int count)
+  doc: >-
+    The bag of each of `count` entries, given the int64 positions at which the bags start. These must begin with 0, and
+    can neither decrease nor exceed `count`.
+  shape: bags_of_entries_shape
+  composite: bags_of_entries_composite
+  dtypes: [int]
 
 - op: _add_rows
   args: (Tensor table, Tensor? sources, Tensor? targets, Tensor? factors, int[] size)
@@ -93,4 +103,5 @@
     Adds a last dimension of `num_classes` int64 zeros, with a one at each of the classes in `input`. -1 stands for one
     more than the largest class.
   composite: one_hot_composite
+  effects: {reads_values: true}
   variants: [nn]

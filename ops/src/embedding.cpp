@@ -17,22 +17,13 @@ void require_dense_gradient(const char* op, const Tensor& weight, bool sparse) {
   }
 }
 
-bool has_values(const Tensor& tensor) { return backend_of(tensor.device()).has_memory(); }
-
 // How often each of `count` positions occurs in a vector.
 Tensor tally(const Tensor& positions, int64_t count) {
   return scatter_add(new_zeros(positions, {count}), 0, positions, expand(new_ones(positions, {}), positions.shape()));
 }
 
-// The bag of each of `count` entries, given where the bags start.
-Tensor bags_from_offsets(const Tensor& offsets, int64_t count) {
-  if (has_values(offsets)) {
-    require(item(select(offsets, 0, 0)).integer() == 0, "embedding_bag: offsets[0] has to be 0");
-    const Tensor ends = cat({slice(offsets, 0, 1), new_full(offsets, {1}, count)});
-    require(item(any(lt(ends, offsets))).integer() == 0,
-            "embedding_bag: the offsets must not decrease, or exceed the input's length of {}", count);
-  }
-  return cumsum(slice(tally(offsets, count + 1), 0, 0, count), 0) - 1;
+Tensor bag_ends(const Tensor& offsets, int64_t count) {
+  return cat({slice(offsets, 0, 1), new_full(offsets, {1}, count)});
 }
 
 // Entries that belong in no bag go to one past the last, and `rows` then counts that one too.
@@ -58,7 +49,7 @@ Bags sorted_into_bags(const Tensor& indices, const Tensor& offsets, bool include
   const int64_t rows = offsets.numel();
   require(rows > 0 || !include_last_offset, "embedding_bag: include_last_offset needs at least one offset");
   if (rows == 0) return {slice(sources, 0, 0, 0), slice(sources, 0, 0, 0), 0, 0};
-  return {sources, bags_from_offsets(as_positions("embedding_bag", offsets), sources.numel()),
+  return {sources, _bags_of_entries(as_positions("embedding_bag", offsets), sources.numel()),
           include_last_offset ? rows - 1 : rows, rows};
 }
 
@@ -119,6 +110,19 @@ Tensor embedding_renorm_composite(const Tensor& input, const Tensor& indices, do
   return _index_put_(input, 0, {positions}, convert(limited, input.dtype()), /*accumulate=*/false);
 }
 
+TensorSpec bags_of_entries_shape(const Tensor& offsets, int64_t count) {
+  require(offsets.rank() == 1 && offsets.numel() > 0 && offsets.dtype() == DType::kInt64,
+          "embedding_bag: expected a vector of int64 offsets, got {} of shape {}", offsets.dtype(), offsets.shape());
+  return {{count}, DType::kInt64};
+}
+
+Tensor bags_of_entries_composite(const Tensor& offsets, int64_t count) {
+  require(item(select(offsets, 0, 0)).integer() == 0, "embedding_bag: offsets[0] has to be 0");
+  require(item(any(lt(bag_ends(offsets, count), offsets))).integer() == 0,
+          "embedding_bag: the offsets must not decrease, or exceed the input's length of {}", count);
+  return cumsum(slice(tally(offsets, count + 1), 0, 0, count), 0) - 1;
+}
+
 Tensor embedding_bag_composite(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
                                std::string_view mode, const Tensor& per_sample_weights, bool include_last_offset,
                                std::optional<int64_t> padding_idx, bool scale_grad_by_freq, bool sparse) {
@@ -142,16 +146,19 @@ Tensor embedding_bag_composite(const Tensor& weight, const Tensor& indices, cons
   } else {
     result = _add_rows(weight, bags.sources, bags.targets, factors, size);
   }
-  if (mode == "mean") {
-    result = convert(widened(result) / unsqueeze(clamp_min(tally(bags.targets, bags.rows), 1), 1), weight.dtype());
+  if (mode == "mean" && bags.rows > 0) {
+    const Tensor sizes = padding_idx         ? tally(bags.targets, bags.rows)
+                         : offsets.defined() ? bag_ends(offsets, indices.numel()) - offsets
+                                             : new_full(bags.targets, {1}, indices.size(1));
+    result = convert(widened(result) / unsqueeze(clamp_min(sizes, 1), 1), weight.dtype());
   }
   return bags.rows == bags.count ? result : slice(result, 0, 0, bags.count);
 }
 
 Tensor one_hot_composite(const Tensor& input, int64_t num_classes) {
   require(input.dtype() == DType::kInt64, "one_hot: expected int64 classes, got {}", input.dtype());
-  if (input.numel() == 0 || !has_values(input)) {
-    require(num_classes > 0, "one_hot: cannot infer the number of classes from a tensor without values");
+  if (input.numel() == 0) {
+    require(num_classes > 0, "one_hot: cannot infer the number of classes from an empty tensor");
   } else {
     const int64_t largest = item(amax(input)).integer();
     require(item(amin(input)).integer() >= 0, "one_hot: Class values must be non-negative.");

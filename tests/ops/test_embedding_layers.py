@@ -84,6 +84,10 @@ def test_an_index_out_of_range_raises(index, kernels):
             call()
 
 
+def test_each_entry_is_in_the_last_bag_that_starts_no_later(kernels):
+    assert _C_ops._bags_of_entries(tensor([0, 0, 2, 3, 5]), 5).tolist() == [1, 1, 2, 3, 3]
+
+
 def test_one_hot(kernels):
     assert functional.one_hot(tensor([[2], [0]])).tolist() == [[[0, 0, 1]], [[1, 0, 0]]]
     assert functional.one_hot(tensor(1), 4).tolist() == [0, 1, 0, 0]
