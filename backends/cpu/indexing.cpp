@@ -1,8 +1,10 @@
 // Gathering and scattering single elements.
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
 #include <limits>
+#include <span>
 #include <string_view>
 
 #include "arguments.h"
@@ -92,8 +94,34 @@ eg_tensor shaped_like(const eg_tensor& index, const eg_tensor& tensor, std::arra
           index.numel,       index.sizes,  strides.data()};
 }
 
+enum class Order : uint8_t { kAny, kKept };
+
+// Threads share out some other dimension than `dim`, so the visits to each selected element keep their order.
+void walk_in_order(const eg_context& context, std::span<const eg_tensor* const, 3> tensors, int64_t dim,
+                   eg_tile_fn visit, Selection& selection) {
+  constexpr int64_t kOneThread = std::numeric_limits<int64_t>::max();
+  const eg_tensor& index = *tensors[1];
+  int32_t shared = 0;
+  while (shared < index.rank && (shared == dim || index.sizes[shared] == 1)) ++shared;
+  if (shared == index.rank || index.numel < 2 * kHeavyGrain)
+    return context.host->iterate(tensors.data(), 3, kOneThread, visit, &selection);
+  parallel_for(context, index.sizes[shared], index.numel, kHeavyGrain, [&](int64_t first, int64_t last) {
+    std::array<int64_t, EG_MAX_RANK> sizes;
+    std::copy_n(index.sizes, index.rank, sizes.begin());
+    sizes[shared] = last - first;
+    std::array<eg_tensor, 3> parts{*tensors[0], *tensors[1], *tensors[2]};
+    for (eg_tensor& part : parts) {
+      part.offset += first * part.strides[shared];
+      part.numel = index.numel / index.sizes[shared] * sizes[shared];
+      part.sizes = sizes.data();
+    }
+    const std::array<const eg_tensor*, 3> listed{parts.data(), &parts[1], &parts[2]};
+    context.host->iterate(listed.data(), 3, kOneThread, visit, &selection);
+  });
+}
+
 eg_status walk_index(eg_context* context, const eg_tensor& selected, int64_t dim, const eg_tensor& index,
-                     const eg_tensor& walked, int64_t grain, eg_tile_fn visit) {
+                     const eg_tensor& walked, Order order, eg_tile_fn visit) {
   if (index.numel == 0) return EG_OK;
   const bool is_scalar = selected.rank == 0;
   Selection selection{is_scalar ? 1 : selected.sizes[dim],
@@ -104,7 +132,11 @@ eg_status walk_index(eg_context* context, const eg_tensor& selected, int64_t dim
   const eg_tensor walked_part = shaped_like(index, walked, walked_strides);
   selected_strides[dim] = 0;
   const std::array<const eg_tensor*, 3> tensors{&selected_part, &index, &walked_part};
-  context->host->iterate(tensors.data(), 3, grain, visit, &selection);
+  if (order == Order::kKept) {
+    walk_in_order(*context, tensors, dim, visit, selection);
+  } else {
+    context->host->iterate(tensors.data(), 3, kHeavyGrain, visit, &selection);
+  }
   if (!selection.failed.load(std::memory_order_relaxed)) return EG_OK;
   return fail_on_index(context, selection.bad_index.load(std::memory_order_relaxed), dim, selection.size);
 }
@@ -112,12 +144,10 @@ eg_status walk_index(eg_context* context, const eg_tensor& selected, int64_t dim
 template <class Word>
 eg_status gather_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
   return walk_index(context, *values[0].as.tensor, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor,
-                    kHeavyGrain, gather_tile<Word>);
+                    Order::kAny, gather_tile<Word>);
 }
 
-constexpr int64_t kOneThread = std::numeric_limits<int64_t>::max();
-
-// Adds `Source` elements to totals of type `T`, on one thread, so that the order of the additions is always the same.
+// Adds `Source` elements to totals of type `T`, always in the same order.
 template <class T, class Source = T>
 eg_status scatter_add_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
   const eg_tensor& result = *values[4].as.tensor;
@@ -130,7 +160,7 @@ eg_status scatter_add_kernel(eg_context* context, const eg_value* values, int32_
   }
   transfer(*context, totals, *values[0].as.tensor);
   const eg_status status = walk_index(context, totals, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor,
-                                      kOneThread, scatter_tile<T, Source>);
+                                      Order::kKept, scatter_tile<T, Source>);
   if constexpr (!std::is_same_v<T, Source>) transfer(*context, result, totals);
   return status;
 }
@@ -140,12 +170,12 @@ template <class T, bool kCanAdd>
 eg_status scatter_in_place_kernel(eg_context* context, const eg_value* values, int32_t /*count*/) {
   const bool accumulates = values[4].as.integer != 0;
   if (accumulates && !kCanAdd) return EG_DECLINED;
-  const auto walk = [&](int64_t grain, eg_tile_fn visit) {
+  const auto walk = [&](Order order, eg_tile_fn visit) {
     return walk_index(context, *values[0].as.tensor, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor,
-                      grain, visit);
+                      order, visit);
   };
-  if (const eg_status status = walk(kLightGrain, check_tile); status != EG_OK) return status;
-  return walk(kOneThread, accumulates ? scatter_tile<T, T> : combine_tile<T, Later>);
+  if (const eg_status status = walk(Order::kAny, check_tile); status != EG_OK) return status;
+  return walk(Order::kKept, accumulates ? scatter_tile<T, T> : combine_tile<T, Later>);
 }
 
 template <class T>
@@ -153,7 +183,7 @@ eg_status scatter_reduce_kernel(eg_context* context, const eg_value* values, int
   const std::string_view reduce(values[4].as.string, values[4].count);
   const eg_tensor& result = *values[5].as.tensor;
   transfer(*context, result, *values[0].as.tensor);
-  return walk_index(context, result, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor, kOneThread,
+  return walk_index(context, result, values[1].as.integer, *values[2].as.tensor, *values[3].as.tensor, Order::kKept,
                     reduce == "replace" ? combine_tile<T, Later>
                     : reduce == "prod"  ? combine_tile<T, std::multiplies<>>
                     : reduce == "amax"  ? combine_tile<T, Extreme<std::greater<>>>

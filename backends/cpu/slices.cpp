@@ -1,5 +1,6 @@
 // _index and _index_put_: slices of a strided tensor, picked by several positions each. Also _true_places.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <span>
 
@@ -11,8 +12,10 @@
 namespace eagerly::cpu {
 namespace {
 
-// Threads share out a write by columns, which keeps the order of the writes to each element.
-constexpr int64_t kColumnsPerTask = 64;
+// From this many elements in a slice on, a thread gains more by skipping the others' slices than the branch costs.
+constexpr int64_t kLongSlice = 16;
+// Scattered elements mostly miss the cache.
+constexpr int64_t kScatteredGrain = kHeavyGrain;
 
 using Offsets = std::span<int64_t>;
 
@@ -54,39 +57,77 @@ eg_status lay_out(eg_context* context, const eg_value* values, bool wraps, Layou
   list_offsets(tensor, 0, first, layout.blocks);
   list_offsets(tensor, end, run_dim, layout.runs);
 
-  std::ranges::fill(layout.picks, 0);
   for (int32_t dim = first; dim < end; ++dim) {
     const auto* positions = dense_input<int64_t>(context, *values[2].as.tensors[dim - first]);
     if (positions == nullptr) return out_of_memory(context);
     const int64_t size = tensor.sizes[dim];
-    for (int64_t i = 0; i < picks; ++i) {
-      const int64_t position = positions[i] < 0 && wraps ? positions[i] + size : positions[i];
-      if (position < 0 || position >= size) return fail_on_index(context, positions[i], dim, size);
-      layout.picks[i] += position * tensor.strides[dim];
-    }
+    const int64_t turn = wraps ? size : 0;
+    std::atomic<bool> failed = false;
+    parallel_for(*context, picks, picks, kScatteredGrain, [&](int64_t begin, int64_t stop) {
+      int64_t* totals = layout.picks.data();
+      const int64_t stride = tensor.strides[dim];
+      const int64_t kept = dim == first ? 0 : -1;
+      bool is_bad = false;
+      for (int64_t i = begin; i < stop; ++i) {
+        const int64_t position = positions[i] + (turn & positions[i] >> 63);
+        is_bad |= static_cast<uint64_t>(position) >= static_cast<uint64_t>(size);
+        totals[i] = (totals[i] & kept) + position * stride;
+      }
+      if (is_bad) failed = true;
+    });
+    const auto is_outside = [&](int64_t position) { return position < -turn || position >= size; };
+    if (failed) return fail_on_index(context, *std::find_if(positions, positions + picks, is_outside), dim, size);
   }
   return EG_OK;
 }
 
-// Calls `visit(strided offset, dense offset, length)` for parts of runs that together cover what is picked.
-template <class Visit>
-void for_each_run(const eg_context& context, const Layout& layout, const Visit& visit) {
-  const int64_t slice = std::ssize(layout.runs) * layout.run_length;
-  const int64_t groups = divide_up(layout.run_length, kColumnsPerTask);
-  const int64_t elements = std::ssize(layout.blocks) * std::ssize(layout.picks) * slice;
-  parallel_for(context, std::ssize(layout.blocks) * groups, elements, kLightGrain, [&](int64_t first, int64_t last) {
-    for (int64_t block = first / groups; block * groups < last; ++block) {
-      const int64_t column = std::max<int64_t>(first - block * groups, 0) * kColumnsPerTask;
-      const int64_t width = std::min((last - block * groups) * kColumnsPerTask, layout.run_length) - column;
-      int64_t dense = block * std::ssize(layout.picks) * slice + column;
-      for (const int64_t pick : layout.picks) {
-        for (const int64_t run : layout.runs) {
-          visit(layout.blocks[block] + pick + run + column, dense, width);
-          dense += layout.run_length;
-        }
+// Calls `visit(strided offset, dense offset, length)` for each run of some picks in some blocks, if `owns` the pick.
+template <class Owns, class Visit>
+void visit_runs(const Layout& layout, int64_t first_block, int64_t end_block, int64_t first_pick, int64_t end_pick,
+                Owns owns, Visit visit) {
+  const auto [blocks, picks, runs, length] = layout;
+  const int64_t slice = std::ssize(runs) * length;
+  for (int64_t block = first_block; block < end_block; ++block) {
+    const int64_t start = blocks[block];
+    const int64_t dense = block * std::ssize(picks) * slice;
+    if (slice == 1) {
+      for (int64_t pick = first_pick; pick < end_pick; ++pick) visit(start + picks[pick], dense + pick, 1);
+      continue;
+    }
+    for (int64_t pick = first_pick; pick < end_pick; ++pick) {
+      for (size_t run = 0; run < runs.size() && owns(picks[pick]); ++run) {
+        visit(start + picks[pick] + runs[run], dense + pick * slice + run * length, length);
       }
     }
-  });
+  }
+}
+
+// Writes to one element stay on one thread, and so in their order.
+template <bool kWrites, class Visit>
+void for_each_run(const eg_context& context, const Layout& layout, const Visit& visit) {
+  const int64_t blocks = std::ssize(layout.blocks);
+  const int64_t picks = std::ssize(layout.picks);
+  const int64_t slice = std::ssize(layout.runs) * layout.run_length;
+  const int64_t elements = blocks * picks * slice;
+  const int64_t grain = slice < kLongSlice ? kScatteredGrain : kLightGrain;
+  const auto every = [](int64_t /*offset*/) { return true; };
+  if (blocks > 1 || elements < 2 * grain || (kWrites && slice < kLongSlice)) {
+    parallel_for(context, blocks, elements, grain,
+                 [&](int64_t first, int64_t last) { visit_runs(layout, first, last, 0, picks, every, visit); });
+  } else if constexpr (kWrites) {
+    constexpr int kShareBits = 8;
+    parallel_for(context, 1 << kShareBits, elements, grain, [&](int64_t first, int64_t last) {
+      const auto owns = [=](int64_t offset) {
+        const auto share =
+            static_cast<int64_t>(static_cast<uint64_t>(offset) * 0x9E3779B97F4A7C15 >> (64 - kShareBits));
+        return share >= first && share < last;
+      };
+      visit_runs(layout, 0, 1, 0, picks, owns, visit);
+    });
+  } else {
+    parallel_for(context, picks, elements, grain,
+                 [&](int64_t first, int64_t last) { visit_runs(layout, 0, 1, first, last, every, visit); });
+  }
 }
 
 template <class Word>
@@ -105,7 +146,7 @@ eg_status index_kernel(eg_context* context, const eg_value* values, int32_t /*co
     return status;
   const Word* input = elements_of<Word>(*values[0].as.tensor);
   Word* result = elements_of<Word>(*values[4].as.tensor);
-  for_each_run(*context, layout, [=](int64_t strided, int64_t dense, int64_t length) {
+  for_each_run<false>(*context, layout, [=](int64_t strided, int64_t dense, int64_t length) {
     copy_run(result + dense, input + strided, length);
   });
   return EG_OK;
@@ -125,7 +166,7 @@ eg_status index_put_kernel(eg_context* context, const eg_value* values, int32_t 
       static_cast<const T*>(is_contiguous(source) ? bytes_of(source) : dense_copy(context, source, source.dtype));
   if (given == nullptr) return out_of_memory(context);
   T* target = elements_of<T>(*values[0].as.tensor);
-  for_each_run(*context, layout, [=](int64_t strided, int64_t dense, int64_t length) {
+  for_each_run<true>(*context, layout, [=](int64_t strided, int64_t dense, int64_t length) {
     if (!accumulates) return copy_run(target + strided, given + dense, length);
     for (int64_t i = 0; i < length; ++i) target[strided + i] += given[dense + i];
   });

@@ -54,7 +54,7 @@ eg_status take_kernel(eg_context* context, const eg_value* values, int32_t /*cou
   const Picks picks{bytes_of(input), bytes_of(result), positions,
                     index.numel,     slices.length,    slices.inner * eg_dtype_size(input.dtype)};
   const auto copy = picks.slice_bytes == 4 ? copy_slices<4> : picks.slice_bytes == 8 ? copy_slices<8> : copy_slices<0>;
-  parallel_for(*context, slices.outer * picks.count, result.numel, kLightGrain,
+  parallel_for(*context, slices.outer * picks.count, result.numel, slices.inner == 1 ? kHeavyGrain : kLightGrain,
                [&](int64_t first, int64_t last) { copy(picks, first, last); });
   return EG_OK;
 }

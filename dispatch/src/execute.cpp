@@ -37,6 +37,11 @@ struct Plan {
     if (!is_in(dtype, op.dtypes)) fail_on_dtype(op, dtype);
   }
 
+  bool needs_no_conversion(const Value& argument) const {
+    if (argument.is_tensors()) return dtypes == 1U << static_cast<uint32_t>(dtype);
+    return first == nullptr || first->dtype() == dtype;
+  }
+
   TensorSpecs specs;
   const Tensor* first = nullptr;
   Device device;
@@ -92,7 +97,7 @@ bool try_kernel(const Op& op, const Plan& plan, const Value* arguments, Results&
   for (size_t i = 0; i < count; ++i) values[i] = arguments[i];
   make_dims_canonical(op, values[0].tensor(), values.data());
   const std::span<const Value> all(values.data(), count + out.size());
-  if (kernel.run != nullptr && plan.dtypes == 1U << static_cast<uint32_t>(plan.dtype) && plan.is_plain &&
+  if (kernel.run != nullptr && plan.needs_no_conversion(values[0]) && plan.is_plain &&
       plan.elements + produced < kLongKernelElements) [[likely]] {
     if (launch_directly(op, kernel, plan.device, plan.dtype, all)) return true;
   } else if (kernel.run != nullptr && launch_converted(op, kernel, plan, {values.data(), all.size()})) {

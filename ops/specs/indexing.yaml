@@ -4,7 +4,7 @@
   shape: gather_shape
   primitive: true
   backward:
-    input: _scatter_(new_zeros(grad, input.shape), dim, index, grad, True)
+    input: _scatter_add(expand(new_zeros(grad, []), input.shape), dim, index, grad)
   numpy: gather(input, dim, index)
   samples: &gathers ["T(3, 4), 1, I(4, 3, 6)", "T(3, 4), 0, I(3, 5, 2)", "T(), 0, I(1)", "T(3, 4), 1, I(4, 3, 0)"]
 

@@ -18,7 +18,7 @@
 
 - op: var_mean
   args: (Tensor input, Dims dim=None, bool? unbiased=None, bool keepdim=False, *, float? correction=None)
-  returns: Tensor[]
+  returns: (Tensor, Tensor)
   doc: Both `var` and `mean`.
   composite: var_mean_composite
   dtypes: [float]
@@ -29,7 +29,7 @@
 
 - op: var_mean_of_all
   args: (Tensor input, bool unbiased)
-  returns: Tensor[]
+  returns: (Tensor, Tensor)
   doc: The variance and mean of all elements.
   names: [var_mean]
   composite: var_mean(input, unbiased=unbiased)
@@ -40,7 +40,7 @@
 
 - op: std_mean
   args: (Tensor input, Dims dim=None, bool? unbiased=None, bool keepdim=False, *, float? correction=None)
-  returns: Tensor[]
+  returns: (Tensor, Tensor)
   doc: Both `std` and `mean`.
   composite: std_mean_composite
   dtypes: [float]
@@ -51,7 +51,7 @@
 
 - op: std_mean_of_all
   args: (Tensor input, bool unbiased)
-  returns: Tensor[]
+  returns: (Tensor, Tensor)
   doc: The standard deviation and mean of all elements.
   names: [std_mean]
   composite: std_mean(input, unbiased=unbiased)

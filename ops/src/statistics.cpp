@@ -18,13 +18,13 @@ void require_weights(const char* name, const Tensor& weights, int64_t count, boo
 
 }  // namespace
 
-std::vector<Tensor> var_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
-                                       std::optional<double> correction) {
+std::array<Tensor, 2> var_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
+                                         std::optional<double> correction) {
   return {var(input, dim, unbiased, keepdim, correction), mean(input, dim, keepdim)};
 }
 
-std::vector<Tensor> std_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
-                                       std::optional<double> correction) {
+std::array<Tensor, 2> std_mean_composite(const Tensor& input, IntList dim, std::optional<bool> unbiased, bool keepdim,
+                                         std::optional<double> correction) {
   return {ops::std(input, dim, unbiased, keepdim, correction), mean(input, dim, keepdim)};
 }
 

@@ -8,6 +8,7 @@ from eagerly._C import Tensor
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
 
 def _slopes(values: Tensor, spacing: float | Tensor, edge_order: int) -> Tensor:
@@ -41,7 +42,9 @@ def gradient(
     `spacing` is one step for all dimensions, or for each a step or a vector of coordinates.
     """
     dims = range(input.ndim) if dim is None else [dim] if isinstance(dim, int) else dim
-    spacings = spacing if isinstance(spacing, (list, tuple)) else [1 if spacing is None else spacing] * len(dims)
+    spacings: Sequence[Any] = (
+        spacing if isinstance(spacing, (list, tuple)) else [1 if spacing is None else spacing] * len(dims)
+    )
     lines = [input.movedim(each, -1) for each in dims]
     if len(spacings) != len(dims) or len({each % input.ndim for each in dims}) != len(dims):
         raise RuntimeError(f"gradient: expected distinct dimensions with one spacing each, got {dims} and {spacing}")

@@ -190,3 +190,19 @@ def test_a_bad_value_raises():
     with pytest.raises(TypeError):
         del x[0]
     assert not x.any()
+
+
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_large_scatters_keep_the_order_of_their_writes(dim):
+    generator = np.random.default_rng(0)
+    values, index = generator.integers(-99, 99, (30, 31, 32)), generator.integers(0, 30, (30, 31, 32))
+    places = list(np.indices(index.shape))
+    places[dim] = index
+    added, replaced = values.copy(), values.copy()
+    np.add.at(added, tuple(places), values)
+    replaced[tuple(places)] = values
+    x, index = eagerly.tensor(values), eagerly.tensor(index)
+    assert_close(to_numpy(x.scatter_add(dim, index, x)), added)
+    assert_close(to_numpy(x.scatter(dim, index, x)), replaced)
+    pairs = index.flatten(), index.flatten().flip(0)
+    assert_close(to_numpy(x[0][pairs]), values[0][tuple(map(to_numpy, pairs))])
