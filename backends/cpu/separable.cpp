@@ -30,6 +30,14 @@ struct Buffer {
   Position<T>* positions;
 };
 
+// From one row-major matrix to another.
+template <class E>
+void transpose(E* to, const E* from, int64_t rows, int64_t columns) {
+  constexpr int64_t kSize = sizeof(E);
+  const Plane source{reinterpret_cast<char*>(const_cast<E*>(from)), dtype_of<E>(), columns * kSize, kSize};
+  transfer(Plane::packed(to, dtype_of<E>(), rows), source, rows, columns);
+}
+
 template <class T>
 class Pipeline {
  public:
@@ -96,12 +104,21 @@ class Pipeline {
 
  private:
   void combine_rows(const Pass<T>& pass, const T* from, Buffer<T> to, int64_t row, int64_t rows, T* tile) const {
+    if (rows == 1) {
+      const Lines<T> alone{1,
+                           from + row * pass.length,
+                           to.values + row * pass.count,
+                           nullptr,
+                           locates_ ? to.positions + row * pass.count : nullptr,
+                           1};
+      return loops_.combine(pass, alone, 0, pass.count);
+    }
     T* values = tile + rows * pass.length;
     auto* positions = locates_ ? reinterpret_cast<Position<T>*>(values + rows * pass.count) : nullptr;
-    loops_.transpose(tile, from + row * pass.length, rows, pass.length);
+    transpose(tile, from + row * pass.length, rows, pass.length);
     loops_.combine(pass, {rows, tile, values, nullptr, positions, 1}, 0, pass.count);
-    loops_.transpose(to.values + row * pass.count, values, pass.count, rows);
-    if (locates_) loops_.transpose(to.positions + row * pass.count, positions, pass.count, rows);
+    transpose(to.values + row * pass.count, values, pass.count, rows);
+    if (locates_) transpose(to.positions + row * pass.count, positions, pass.count, rows);
   }
 
   const SpanLoops<T>& loops_;

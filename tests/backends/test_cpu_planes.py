@@ -71,3 +71,10 @@ def test_images(name, dtype):
 @pytest.mark.parametrize(("function", "shape"), OTHER_RANKS)
 def test_sequences_and_volumes(function, shape):
     check_against_composite(function, shape, np.float32)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float32])
+def test_transposing_copies_at_every_edge_of_a_block(dtype):
+    for rows, columns in [*np.ndindex(10, 18), (67, 131), (300, 501)]:
+        values = np.arange(rows * columns, dtype=dtype).reshape(rows, columns)
+        np.testing.assert_array_equal(from_numpy(values).t().contiguous().numpy(), values.T, strict=True)

@@ -1,5 +1,6 @@
 #include "simd/convert.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -123,6 +124,44 @@ HWY_INLINE void fill_run(Word* to, Word value, int64_t count) {
   if (i < count) store_first(values, to + i, count - i);
 }
 
+#if EAGERLY_X86_VECTORS
+// Four rows of eight 4-byte words become eight rows of four.
+HWY_INLINE void transpose_block(char* to, int64_t to_step, const char* from, int64_t from_step) {
+  const hn::Full256<float> lanes;
+  const hn::Full128<float> half;
+  const auto zip = [&](auto& a, auto& b) EAGERLY_INLINE_LAMBDA {
+    const auto lower = hn::InterleaveLower(lanes, a, b);
+    b = hn::InterleaveUpper(lanes, a, b);
+    a = lower;
+  };
+  hn::Vec<hn::Full256<float>> block[4];
+  for (int r = 0; r < 4; ++r) block[r] = hn::LoadU(lanes, reinterpret_cast<const float*>(from + r * from_step));
+  zip(block[0], block[2]);
+  zip(block[1], block[3]);
+  zip(block[0], block[1]);
+  zip(block[2], block[3]);
+  for (int c = 0; c < 4; ++c) {
+    hn::StoreU(hn::LowerHalf(block[c]), half, reinterpret_cast<float*>(to + c * to_step));
+    hn::StoreU(hn::UpperHalf(half, block[c]), half, reinterpret_cast<float*>(to + (c + 4) * to_step));
+  }
+}
+
+// The blocks at the edges overlap the others. Strips of 32 columns use up the cache lines that they read.
+HWY_NOINLINE void transpose_words(char* to, int64_t to_step, const char* from, int64_t from_step, int64_t inner,
+                                  int64_t outer) {
+  for (int64_t strip = 0; strip < inner; strip += 32) {
+    const int64_t end = std::min(strip + 32, inner);
+    for (int64_t row = 0; row < outer; row += 8) {
+      const int64_t r = std::min(row, outer - 8);
+      for (int64_t column = strip; column < end; column += 4) {
+        const int64_t c = std::min(column, inner - 4);
+        transpose_block(to + r * to_step + c * 4, to_step, from + c * from_step + r * 4, from_step);
+      }
+    }
+  }
+}
+#endif
+
 template <class Word>
 void copy_plane(const Plane& to, const Plane& from, int64_t inner, int64_t outer) {
   constexpr int64_t kSize = sizeof(Word);
@@ -132,6 +171,11 @@ void copy_plane(const Plane& to, const Plane& from, int64_t inner, int64_t outer
   const int64_t from_row_step = from.outer_stride;
   char* target = to.data;
   const char* source = from.data;
+#if EAGERLY_X86_VECTORS
+  if (kSize == 4 && to_step == 4 && from_row_step == 4 && from_step > 4 && inner >= 4 && outer >= 8) {
+    return transpose_words(target, to_row_step, source, from_step, inner, outer);
+  }
+#endif
   for (int64_t row = 0; row < outer; ++row, target += to_row_step, source += from_row_step) {
     if (to_step == kSize && from_step == kSize) {
       copy_run(reinterpret_cast<Word*>(target), reinterpret_cast<const Word*>(source), inner);

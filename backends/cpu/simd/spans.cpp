@@ -115,57 +115,7 @@ void combine(const Pass<T>& pass, const Lines<T>& lines, int64_t first, int64_t 
   combine_as<Kind::kLocatedMaximum>(pass, lines, first, last);
 }
 
-#if EAGERLY_X86_VECTORS
-// Four rows of eight columns become eight rows of four.
-HWY_INLINE void transpose_block(float* to, const float* from, int64_t rows, int64_t columns) {
-  const hn::Full256<float> lanes;
-  const hn::Full128<float> half;
-  const auto zip = [&](auto& a, auto& b) EAGERLY_INLINE_LAMBDA {
-    const auto lower = hn::InterleaveLower(lanes, a, b);
-    b = hn::InterleaveUpper(lanes, a, b);
-    a = lower;
-  };
-  hn::Vec<hn::Full256<float>> block[4];
-#pragma GCC unroll 4
-  for (int r = 0; r < 4; ++r) block[r] = hn::LoadU(lanes, from + r * columns);
-  zip(block[0], block[2]);
-  zip(block[1], block[3]);
-  zip(block[0], block[1]);
-  zip(block[2], block[3]);
-#pragma GCC unroll 4
-  for (int c = 0; c < 4; ++c) {
-    hn::StoreU(hn::LowerHalf(block[c]), half, to + c * rows);
-    hn::StoreU(hn::UpperHalf(half, block[c]), half, to + (c + 4) * rows);
-  }
-}
-#endif
-
-template <class T>
-void transpose(void* target, const void* source, int64_t rows, int64_t columns) {
-  T* to = static_cast<T*>(target);
-  const T* from = static_cast<const T*>(source);
-#if EAGERLY_X86_VECTORS
-  if constexpr (std::is_same_v<T, float>) {
-    if (rows >= 4 && columns >= 8) {
-      // The blocks at the edges overlap the others.
-      for (int64_t row = 0; row < rows; row += 4) {
-        const int64_t r = std::min(row, rows - 4);
-        for (int64_t column = 0; column < columns; column += 8) {
-          const int64_t c = std::min(column, columns - 8);
-          transpose_block(to + c * rows + r, from + r * columns + c, rows, columns);
-        }
-      }
-      return;
-    }
-  }
-#endif
-  for (int64_t c = 0; c < columns; ++c) {
-#pragma GCC unroll 4
-    for (int64_t r = 0; r < rows; ++r) std::memcpy(to + c * rows + r, from + r * columns + c, sizeof(T));
-  }
-}
-
-constexpr AllSpanLoops kLoops{{combine<float>, transpose<float>}, {combine<double>, transpose<double>}};
+constexpr AllSpanLoops kLoops{{combine<float>}, {combine<double>}};
 
 }  // namespace
 }  // namespace eagerly::cpu::HWY_NAMESPACE

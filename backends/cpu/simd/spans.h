@@ -46,8 +46,6 @@ template <class T>
 struct SpanLoops {
   // Makes the result's lines `first` to `last`, counted over all blocks.
   void (*combine)(const Pass<T>& pass, const Lines<T>& lines, int64_t first, int64_t last);
-  // From a row-major matrix to another. It also moves positions.
-  void (*transpose)(void* to, const void* from, int64_t rows, int64_t columns);
 };
 
 struct AllSpanLoops {
