@@ -17,6 +17,13 @@ constexpr int64_t kBundleBytes = 24 << 10;
 // Shorter rows would read the weights too often.
 constexpr int64_t kShortestRow = 192;
 
+// This many elements fill the products' tiles on every target.
+constexpr int64_t kWholeTiles = 3 * kRowUnit;
+
+bool is_pointwise(const Axes& axes) {
+  return std::ranges::all_of(axes, [](const Axis& axis) { return axis == Axis{axis.length, axis.length}; });
+}
+
 int64_t whole_row(int64_t length) { return divide_up(length, kRowUnit) * kRowUnit; }
 
 // The phases along one axis, as windows to stage. Tap `k` reads phase `k % kernel`, from `k / kernel * shift` on.
@@ -65,6 +72,7 @@ class Staging {
     const int64_t fitting = divide_up(std::max(kSlabBytes / column_bytes, kShortestRow), line);
     slabs_ = divide_up(lines, std::max(fitting, 4 * (staged_[cut_].count - lines)));
     slab_ = divide_up(lines, slabs_);
+    if (line == 1) slab_ = std::min(lines, divide_up(slab_, kWholeTiles) * kWholeTiles);
     slabs_ = divide_up(lines, slab_);
     staged_[cut_].count -= lines - slab_;
     plane_ = volume(staged_, &Axis::count);
@@ -78,19 +86,24 @@ class Staging {
     const Team team(context_, c_.batch * bundles_ * slabs_, c_.multiplications(), kConvolutionGrain);
     const PerMember<T> planes = team.arrays<T>(bundle_ * group_size_ + kRowUnit);
     const PerMember<T> sums = team.arrays<T>(bundle_ * c_.outputs * whole.stride);
+    // Where no result is dropped, whole vectors of them can go straight to their places.
+    const bool drops_none = plane_ / staged_[cut_].count == feature_strides()[1 + cut_];
     team.run([&](int64_t member, int64_t first, int64_t last) {
       for (; first < last; ++first) {
         const Task task = task_at(first);
         stage_images(task, operands.first, planes[member]);
+        const bool is_direct = drops_none && task.length % kRowUnit == 0;
+        T* features = operands.result + feature_offset(task);
         ShiftedProduct product = whole;
         product.length = task.length;
+        if (is_direct) product.stride = feature_strides()[0];
         for (int64_t g = 0, row = task.group * c_.outputs; g < task.groups; ++g, row += c_.outputs) {
           loops_.multiply(product, operands.second + row * product.weight_stride, planes[member] + g * group_size_,
                           operands.bias == nullptr ? nullptr : operands.bias + row,
-                          sums[member] + g * c_.outputs * product.stride);
+                          (is_direct ? features : sums[member]) + g * c_.outputs * product.stride);
         }
-        loops_.copy_box(task.features, operands.result + feature_offset(task), feature_strides(), sums[member],
-                        staged_strides(product.stride));
+        if (is_direct) continue;
+        loops_.copy_box(task.features, features, feature_strides(), sums[member], staged_strides(product.stride));
       }
     });
   }
@@ -275,7 +288,12 @@ class Staging {
 template <class T>
 void convolve_directly(eg_context* context, const ShiftedLoops<T>& loops, const Convolution& convolution,
                        const Operands<T>& operands) {
-  const Staging<T> staging(context, loops, convolution);
+  Convolution merged = convolution;
+  if (is_pointwise(merged.axes)) {
+    const int64_t pixels = volume(merged.axes, &Axis::length);
+    merged.axes = {Axis(), Axis(), Axis{pixels, pixels}};
+  }
+  const Staging<T> staging(context, loops, merged);
   switch (convolution.unknown) {
     case Unknown::kFeatures: return staging.find_features(operands);
     case Unknown::kImages: return staging.find_images(operands);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 #include <string_view>
 
 #include "registrar.h"
@@ -39,12 +40,15 @@ class Padding {
       if (count_ > 0 || before != 0 || plain.sizes[dim] != padded.sizes[dim]) {
         dims_[count_++] = {plain.sizes[dim], before, padded.sizes[dim], block_, padded_block_};
       }
+      crops_ = crops_ || before < 0 || amounts.as.integers[2 * pair + 1] < 0;
       block_ *= plain.sizes[dim];
       padded_block_ *= padded.sizes[dim];
     }
     if (count_ == 0) dims_[count_++] = {block_, 0, block_, 1, 1};
   }
 
+  [[nodiscard]] bool is_constant() const { return mode_ == Mode::kConstant; }
+  [[nodiscard]] bool crops() const { return crops_; }
   [[nodiscard]] int64_t block() const { return block_; }
   [[nodiscard]] int64_t padded_block() const { return padded_block_; }
 
@@ -98,6 +102,7 @@ class Padding {
   std::array<Margins, EG_MAX_RANK> dims_;  // the last first
   int32_t count_ = 0;
   Mode mode_;
+  bool crops_ = false;
   int64_t block_ = 1;
   int64_t padded_block_ = 1;
 };
@@ -137,18 +142,22 @@ void pad_backward_kernel(eg_context* context, const eg_value* values, int32_t /*
   T* to = obtained(dense_result<T>(context, result));
 
   const Padding padding(result, upstream, values[2], values[3]);
-  const auto move = [from, to](int64_t padded, int64_t plain, int64_t count) {
+  // Constant padding uses each element at most once, so its gradient is a copy.
+  const bool copies = padding.is_constant();
+  const auto move = [from, to, copies](int64_t padded, int64_t plain, int64_t count) {
     if (plain == kNoSource) return;
-    if (count == 1) {
+    if (copies) {
+      std::memcpy(to + plain, from + padded, count * sizeof(T));
+    } else if (count == 1) {
       to[plain] += from[padded];
     } else {
-      for (int64_t i = 0; i < count; ++i) to[plain + i] += from[padded + i];
+      std::transform(from + padded, from + padded + count, to + plain, to + plain, std::plus());
     }
   };
   parallel_for(*context, result.numel / padding.block(), result.numel, kLightGrain / 2,
                [&](int64_t first, int64_t last) {
                  for (; first < last; ++first) {
-                   std::fill_n(to + first * padding.block(), padding.block(), T{0});
+                   if (!copies || padding.crops()) std::fill_n(to + first * padding.block(), padding.block(), T{0});
                    padding.for_each_run(first, move);
                  }
                });

@@ -33,7 +33,7 @@ __all__ = [
 
 def _adaptive_sizes(input: Tensor, output_size: OptionalSizes, axes: int) -> Sequence[int]:
     """None keeps the input's size."""
-    if not isinstance(output_size, tuple | list):
+    if not isinstance(output_size, (tuple, list)):
         return (output_size,) * axes  # type: ignore[return-value]
     if input.ndim <= len(output_size):
         raise ValueError(f"Input dimension should be at least {len(output_size) + 1}, got the shape {input.shape}")
@@ -59,7 +59,7 @@ def _power_pool(
 
 
 def _per_axis(sizes: Sizes, axes: int) -> tuple[int, ...]:
-    items: Any = tuple(sizes) if isinstance(sizes, tuple | list) else (sizes,)
+    items: Any = tuple(sizes) if isinstance(sizes, (tuple, list)) else (sizes,)
     if len(items) not in (1, axes):
         raise ValueError(f"expected one size or {axes} of them, got {sizes}")
     return tuple(items * (axes // len(items)))

@@ -38,7 +38,7 @@ def _warn(message: str) -> None:
 
 
 def _one_for_each(name: str, given: object, axes: int) -> Sequence[Any]:
-    if not isinstance(given, tuple | list):
+    if not isinstance(given, (tuple, list)):
         return (given,) * axes
     if len(given) != axes:
         raise ValueError(f"interpolate: the input has {axes} spatial dimensions, but {name} is {given}")
@@ -66,7 +66,7 @@ def interpolate(
     factors: Sequence[float] = ()
     if size is None:
         factors = _one_for_each("scale_factor", scale_factor, axes)
-        sizes: Sequence[int] = [int(input.shape[2 + axis] * factor) for axis, factor in enumerate(factors)]
+        sizes: Sequence[int] = [int(length * factors[axis]) for axis, length in enumerate(input.shape[2:])]
     elif recompute_scale_factor:
         raise ValueError("interpolate: recompute_scale_factor has no meaning with an explicit size")
     else:
