@@ -21,22 +21,11 @@ bool suits_library(const Convolution& c, bool has_channels_last) {
   return uses_of_an_element >= 128 && (c.unknown != Unknown::kWeights || windows < 512);
 }
 
-bool is_channels_last(const eg_tensor& tensor) {
-  if (tensor.dtype != EG_FLOAT32 || is_contiguous(tensor) || tensor.strides[1] != 1) return false;
-  int64_t stride = tensor.sizes[1];
-  for (int32_t dim = tensor.rank - 1; dim >= 0; --dim) {
-    if (dim == 1 || tensor.sizes[dim] == 1) continue;
-    if (tensor.strides[dim] != stride) return false;
-    stride *= tensor.sizes[dim];
-  }
-  return true;
-}
-
 bool try_library(eg_context* context, const Convolution& convolution, const eg_value* values,
                  Operands<float> operands) {
   const eg_tensor& first = *values[0].as.tensor;
   const eg_tensor& second = *values[1].as.tensor;
-  const ChannelsLast channels_last{is_channels_last(first), is_channels_last(second)};
+  const ChannelsLast channels_last{is_channels_last<float>(first), is_channels_last<float>(second)};
   if (!suits_library(convolution, channels_last[0] || channels_last[1])) return false;
   operands.first = channels_last[0] ? elements_of<float>(first) : obtained(dense_input<float>(context, first));
   operands.second = channels_last[1] ? elements_of<float>(second) : obtained(dense_input<float>(context, second));

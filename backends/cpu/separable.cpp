@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "transfer.h"
+#include "windows.h"
 #include "workspace.h"
 
 namespace eagerly::cpu {
@@ -31,18 +32,19 @@ struct Buffer {
 };
 
 // From one row-major matrix to another.
-template <class E>
-void transpose(E* to, const E* from, int64_t rows, int64_t columns) {
+template <class To, class E>
+void transpose(To* to, const E* from, int64_t rows, int64_t columns) {
   constexpr int64_t kSize = sizeof(E);
   const Plane source{reinterpret_cast<char*>(const_cast<E*>(from)), dtype_of<E>(), columns * kSize, kSize};
-  transfer(Plane::packed(to, dtype_of<E>(), rows), source, rows, columns);
+  transfer(Plane::packed(to, dtype_of<To>(), rows), source, rows, columns);
 }
 
+// Where `channels` is not 1, a plane is a whole image with its channels last, and they come first in the result.
 template <class T>
 class Pipeline {
  public:
-  Pipeline(const SpanLoops<T>& loops, std::span<const Pass<T>> passes, bool locates)
-      : loops_(loops), count_(std::ssize(passes)), locates_(locates) {
+  Pipeline(const SpanLoops<T>& loops, std::span<const Pass<T>> passes, int64_t channels, bool locates)
+      : loops_(loops), count_(std::ssize(passes)), channels_(channels), locates_(locates) {
     std::array<int64_t, 3> sizes{1, 1, 1};
     for (int64_t a = 0; a < count_; ++a) sizes[a] = passes[a].length;
     // The last axis is the dearest, so its turn comes when it has the fewest rows. Positions need it to be first.
@@ -51,7 +53,7 @@ class Pipeline {
     for (int64_t i = 0; i < count_; ++i) {
       const int64_t a = goes_backward ? count_ - 1 - i : i;
       const Slices around{a == 0 ? 1 : sizes[0] * (a == 2 ? sizes[1] : 1), sizes[a],
-                          a == 2 ? 1 : sizes[2] * (a == 0 ? sizes[1] : 1)};
+                          channels * (a == 2 ? 1 : sizes[2] * (a == 0 ? sizes[1] : 1))};
       stages_[i] = {&passes[a], around.outer, around.inner, position_stride};
       position_stride *= std::exchange(sizes[a], passes[a].count);
       largest_ = std::max(largest_, times(around.outer * around.inner, sizes[a]));
@@ -68,7 +70,7 @@ class Pipeline {
   }
   // Results of passes alternate between two buffers, each of which is followed by its positions.
   [[nodiscard]] int64_t spare_size(int64_t planes) const {
-    return times(planes, largest_) * (locates_ ? 4 : count_ - 1);
+    return times(planes, largest_) * (locates_ ? 4 : channels_ > 1 ? 2 : count_ - 1);
   }
 
   // `spread(tasks, share)` calls `share(tile, first, last)` on ranges that cover the tasks.
@@ -79,7 +81,7 @@ class Pipeline {
     for (int64_t i = 0; i < count_; ++i) {
       const Stage<T>& stage = stages_[i];
       T* own = spare + i % 2 * size * (locates_ ? 2 : 1);
-      const Buffer<T> to{i + 1 == count_ ? result : own,
+      const Buffer<T> to{i + 1 == count_ && channels_ == 1 ? result : own,
                          locates_ ? reinterpret_cast<Position<T>*>(own + size) : nullptr};
       const int64_t rows = planes * stage.outer;
       if (stage.width == 1 && from.positions == nullptr) {
@@ -96,10 +98,18 @@ class Pipeline {
       from = to;
     }
     const Stage<T>& last = stages_[count_ - 1];
-    if (locates_) {
-      convert_run(indices, EG_INT64, from.positions, dtype_of<Position<T>>(),
-                  planes * last.outer * last.pass->count * last.width);
-    }
+    const int64_t plane = last.outer * last.pass->count * last.width;
+    if (channels_ == 1 && !locates_) return;
+    spread(planes, [&](T* /*tile*/, int64_t first, int64_t end) {
+      if (channels_ == 1) {
+        return convert_run(indices + first * plane, EG_INT64, from.positions + first * plane, dtype_of<Position<T>>(),
+                           (end - first) * plane);
+      }
+      for (int64_t at = first * plane; at < end * plane; at += plane) {
+        transpose(result + at, from.values + at, plane / channels_, channels_);
+        if (locates_) transpose(indices + at, from.positions + at, plane / channels_, channels_);
+      }
+    });
   }
 
  private:
@@ -124,6 +134,7 @@ class Pipeline {
   const SpanLoops<T>& loops_;
   std::array<Stage<T>, 3> stages_;
   int64_t count_;
+  int64_t channels_;
   bool locates_;
   int64_t largest_ = 0;
   int64_t tile_length_ = 0;
@@ -135,12 +146,16 @@ class Pipeline {
 template <class T>
 void run_passes(eg_context* context, std::span<const Pass<T>> passes, const eg_tensor& input, const eg_tensor& result,
                 const eg_tensor* indices) {
-  const T* from = obtained(dense_input<T>(context, input));
+  const bool has_channels_last =
+      input.rank == std::ssize(passes) + 2 && input.sizes[1] >= 8 && is_channels_last<T>(input);
+  const int64_t channels = has_channels_last ? input.sizes[1] : 1;
+  const T* from = has_channels_last ? elements_of<T>(input) : obtained(dense_input<T>(context, input));
   T* to = obtained(dense_result<T>(context, result));
   int64_t* positions = indices == nullptr ? nullptr : elements_of<int64_t>(*indices);
-  const Pipeline<T> pipeline(*static_cast<const SpanLoops<T>*>(context->kernel_data), passes, indices != nullptr);
-  int64_t from_plane = 1;
-  int64_t to_plane = 1;
+  const Pipeline<T> pipeline(*static_cast<const SpanLoops<T>*>(context->kernel_data), passes, channels,
+                             indices != nullptr);
+  int64_t from_plane = channels;
+  int64_t to_plane = channels;
   for (const Pass<T>& pass : passes) {
     from_plane *= pass.length;
     to_plane *= pass.count;
@@ -150,7 +165,8 @@ void run_passes(eg_context* context, std::span<const Pass<T>> passes, const eg_t
 
   // A few large planes are shared out within each pass, and many small ones whole.
   const bool shares_passes = team.size() > 1 && planes < 8 * team.size();
-  const int64_t fitting = std::max(kBlockElements / (pipeline.largest() + 1) + 1, passes.size() == 1 ? kTileRows : 1);
+  const int64_t fitting =
+      std::max(kBlockElements / (pipeline.largest() + 1) + 1, passes.size() == 1 && channels == 1 ? kTileRows : 1);
   const int64_t block = std::min(planes, shares_passes ? planes : fitting);
   const PerMember<T> tiles = team.arrays<T>(pipeline.tile_size(block));
   if (shares_passes) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "eagerly/backend.h"
+#include "arguments.h"
 #include "simd/shifted.h"
 
 namespace eagerly::cpu {
@@ -28,6 +28,19 @@ struct Axis {
 using Axes = std::array<Axis, 3>;
 
 inline int64_t volume(const Axes& axes, int64_t Axis::*size) { return axes[0].*size * axes[1].*size * axes[2].*size; }
+
+// Whether a batch of `T` is dense in memory with its channels last, and not also row-major.
+template <class T>
+bool is_channels_last(const eg_tensor& tensor) {
+  if (tensor.dtype != dtype_of<T>() || is_contiguous(tensor) || tensor.strides[1] != 1) return false;
+  int64_t stride = tensor.sizes[1];
+  for (int32_t dim = tensor.rank - 1; dim >= 0; --dim) {
+    if (dim == 1 || tensor.sizes[dim] == 1) continue;
+    if (tensor.strides[dim] != stride) return false;
+    stride *= tensor.sizes[dim];
+  }
+  return true;
+}
 
 // `steps` are the op's stride, padding and dilation.
 inline Axes axes_of(const int64_t* lengths, const int64_t* counts, const int64_t* kernel, const eg_value* steps) {

@@ -73,6 +73,15 @@ def test_sequences_and_volumes(function, shape):
     check_against_composite(function, shape, np.float32)
 
 
+@pytest.mark.parametrize("name", ["max", "adaptive_max", "avg", "bilinear"])
+@pytest.mark.parametrize("shape", [(2, 9, 7, 6), (1, 37, 60, 61), (40, 12, 19, 18)])
+def test_channels_last(name, shape):
+    values = small_integers(shape, np.float32)
+    strided = np.moveaxis(np.moveaxis(values, 1, -1).copy(), -1, 1)
+    for actual, expected in zip(outcome(ON_IMAGES[name], strided), outcome(ON_IMAGES[name], values), strict=True):
+        np.testing.assert_array_equal(actual, expected, strict=True)
+
+
 @pytest.mark.parametrize("dtype", [np.int32, np.float32])
 def test_transposing_copies_at_every_edge_of_a_block(dtype):
     for rows, columns in [*np.ndindex(10, 18), (67, 131), (300, 501)]:
