@@ -17,7 +17,6 @@
   body: fill_body
   primitive: true
   effects: {mutates: input}
-  variants: [method]
   backward:
     input: zeros_like(grad)
   numpy: np.full_like(input, value)

@@ -72,3 +72,19 @@
   dtypes: [int, float]
   numpy: np.atleast_1d(x)[..., None] ** np.arange(N or x.shape[-1])
   samples: ["T(2, 3)", "T(2), N=4", "T(), N=2"]
+
+- op: _singular_matrix
+  args: (Tensor input)
+  doc: A copy whose gradient refuses to be recorded, because the cofactors made from it are exact to first order only.
+  composite: clone(input)
+  dtypes: [float]
+  backward:
+    input: _second_gradient_of_singular_det(grad, input)
+
+- op: _second_gradient_of_singular_det
+  args: (Tensor upstream, Tensor input)
+  doc: A copy of `upstream`, which raises if it would have to be differentiated by `input`.
+  composite: clone(upstream)
+  dtypes: [float]
+  backward:
+    upstream: grad

@@ -50,7 +50,6 @@
   names: [fill_]
   composite: fill_with_tensor_composite
   effects: {mutates: input}
-  variants: [method]
   numpy: np.full_like(input, value)
   samples: ["T(2, 3), T()"]
 

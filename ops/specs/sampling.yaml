@@ -42,6 +42,16 @@
   differentiable: false
   variants: [function, method, out, exact_out]
 
+- op: poisson
+  args: (Tensor input, Generator? generator=None)
+  doc: A Poisson random number for each rate.
+  composite: poisson_composite
+  dtypes: [float]
+  effects: {random: true, reads_values: true}
+  variants: [function]
+  backward:
+    input: zeros_like(grad)
+
 - op: exponential_
   args: (Tensor input, float lambd=1.0, *, Generator? generator=None)
   doc: Overwrites `input` with exponential random numbers of rate `lambd`.

@@ -64,7 +64,8 @@ Tensor det_backward_composite(const Tensor& upstream, const Tensor& input, const
   }
   const Tensor is_singular = per_matrix(any(is_zero, IntList{-1}));
   const Tensor inverse = inv_ex(where(is_singular, identity_like(input), input))[0];
-  return per_matrix(upstream) * where(is_singular, cofactors_of_singular(where(is_singular, input, 0)),
+  return per_matrix(upstream) * where(is_singular,
+                                      cofactors_of_singular(_singular_matrix(where(is_singular, input, 0))),
                                       per_matrix(determinant) * matrix_transposed(inverse));
 }
 

@@ -7,6 +7,7 @@
 #include "dtype_limits.h"
 #include "eagerly/dispatch/copy.h"
 #include "eagerly/ops/families/counting.h"
+#include "eagerly/ops/families/gamma.h"
 #include "eagerly/ops/families/random.h"
 #include "eagerly/ops/families/scan.h"
 #include "eagerly/ops/families/sort.h"
@@ -34,7 +35,46 @@ Tensor coin_flips(const Tensor& model, Operand p, Generator* generator) {
   return lt(rand(model.shape(), generator, is_fine ? DType::kFloat64 : DType::kFloat32, model.device()), p);
 }
 
+// Counts the arrivals of a process with exponential gaps.
+Tensor poisson_by_arrivals(const Tensor& rates, Generator* generator) {
+  Tensor counts = zeros_like(rates);
+  for (Tensor time = unit_exponential(rates, generator); !holds_everywhere(ge(time, rates));) {
+    counts = counts + lt(time, rates);
+    time = time + unit_exponential(rates, generator);
+  }
+  return counts;
+}
+
+// Hörmann's transformed rejection (PTRS, 1993), for rates of 10 and more. It accepts about nine draws in ten.
+Tensor poisson_by_rejection(const Tensor& rates, Generator* generator) {
+  const Tensor b = sqrt(rates) * 2.53 + 0.931;
+  const Tensor a = b * 0.02483 - 0.059;
+  const Tensor hat_area = div(1.1328, b - 3.4) + 1.1239;
+  const Tensor always_below = sub(0.9277, div(3.6224, b - 2));
+  Tensor counts = full_like(rates, -1);
+  while (!holds_everywhere(ge(counts, 0))) {
+    const Tensor u = open_uniform(rates.shape(), generator, rates.device()) - 0.5;
+    const Tensor v = open_uniform(rates.shape(), generator, rates.device());
+    const Tensor margin = sub(0.5, abs(u));
+    const Tensor k = floor((a * 2 / margin + b) * u + rates + 0.43);
+    const Tensor is_under = le(log(v * hat_area / (a / square(margin) + b)), k * log(rates) - rates - lgamma(k + 1));
+    const Tensor is_accepted = bitwise_or(is_under, bitwise_and(ge(margin, 0.07), le(v, always_below)));
+    counts = where(bitwise_and(lt(counts, 0), is_accepted), k, counts);
+  }
+  return counts;
+}
+
 }  // namespace
+
+Tensor poisson_composite(const Tensor& input, Generator* generator) {
+  constexpr double kLargeRate = 10;
+  const Tensor rates = convert(input, DType::kFloat64);
+  require(holds_everywhere(bitwise_and(ge(rates, 0), isfinite(rates))),
+          "poisson: the rates must be finite and non-negative");
+  const Tensor is_small = lt(rates, kLargeRate);
+  const Tensor small = poisson_by_arrivals(where(is_small, rates, 0), generator);
+  return convert(where(is_small, small, poisson_by_rejection(clamp_min(rates, kLargeRate), generator)), input.dtype());
+}
 
 Tensor normal_for_each_composite(Operand mean, Operand std, Generator* generator) {
   if (!mean.is_tensor() && !std.is_tensor()) fail(ErrorKind::kType, "normal: two numbers need a size");

@@ -8,6 +8,7 @@ from functools import cache, partial
 import numpy as np
 import references
 import scipy.linalg
+import scipy.signal
 import scipy.special
 from arrays import CATEGORY, DEFAULT_DTYPE, EPSILON, Array, category_of, dtype_name, rounded
 from eagerly.codegen.calls import CONSTANTS

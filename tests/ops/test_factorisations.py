@@ -276,3 +276,12 @@ def test_the_randomised_svd_recovers_a_matrix_of_low_rank(shape):
     assert_near(eagerly.pca_lowrank(strided(low + shift))[1], np.linalg.svdvals(centred)[..., :6])
     with pytest.raises(ValueError, match="13"):
         eagerly.pca_lowrank(strided(low), 13)
+
+
+def test_a_third_gradient_of_a_singular_determinant_raises():
+    x = eagerly.zeros(3, 3, dtype=eagerly.float64, requires_grad=True)
+    (first,) = eagerly.autograd.grad(x.det(), x, create_graph=True)
+    with pytest.raises(NotImplementedError, match="singular_det"):
+        eagerly.autograd.grad(first[0, 0], x, create_graph=True)
+    copy = eagerly._C_ops._singular_matrix(x)
+    assert eagerly._C_ops._second_gradient_of_singular_det(copy + 1, x.detach()).sum().item() == 9

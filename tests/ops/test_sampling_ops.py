@@ -60,6 +60,14 @@ def test_discrete_distributions(draw, probabilities):
     assert follows(draw(eagerly.zeros(COUNT)), probabilities)
 
 
+@pytest.mark.parametrize("rate", [0.3, 9.5, 10, 300, 1e7])
+def test_poisson(rate):
+    distribution = scipy.stats.poisson(rate)
+    edges = np.unique(distribution.ppf(np.linspace(0.01, 0.99, 20)))
+    bins = eagerly.bucketize(eagerly.poisson(eagerly.full((COUNT,), float(rate))), eagerly.tensor(edges))
+    assert follows(bins, np.diff([0, *distribution.cdf(edges), 1]))
+
+
 def test_multinomial_without_replacement_renormalises():
     first, second = eagerly.tensor([0.5, 0.3, 0.2]).expand(COUNT, 3).multinomial(2).unbind(1)
     pairs = [0, 0.5 * 0.6, 0.5 * 0.4, 0.3 * 5 / 7, 0, 0.3 * 2 / 7, 0.2 * 5 / 8, 0.2 * 3 / 8, 0]
@@ -102,9 +110,10 @@ def test_every_random_op_draws_from_the_generator_that_it_is_given():
             continue
         counts = iter(range(2, 9))
         required = [info["types"][argument] for argument in info["args"] if argument not in info["optional"]]
-        values = [copy.copy(arguments[kind]) if kind in arguments else next(counts) for kind in required]
+        values = [arguments[kind] if kind in arguments else next(counts) for kind in required]
         generator, before = eagerly.Generator(), eagerly.get_rng_state()
-        getattr(_C_ops, name)(*[x.clone() if eagerly.is_tensor(x) else x for x in values], generator=generator)
+        options = {"generator": generator} | dict.fromkeys({"training"} & set(info["optional"]), True)
+        getattr(_C_ops, name)(*[x.clone() if eagerly.is_tensor(x) else x for x in values], **options)
         assert eagerly.get_rng_state().equal(before), name
         assert not generator.get_state().equal(eagerly.Generator().get_state()), name
 
