@@ -185,7 +185,9 @@ void find_largest(const Entries<T>& entries, int64_t row, int64_t column, int64_
   for (Place place = 1; place < entries.starts[row + 1] - start; ++place) {
     const T* candidates = entries.elements(start + place, column, length, buffer.data());
     for (int64_t i = 0; i < length; ++i) {
-      const bool wins = !(candidates[i] <= largest[i]) & !std::isnan(largest[i]);
+      const bool is_settled = std::isnan(largest[i]);
+      const bool is_no_larger = candidates[i] <= largest[i];
+      const bool wins = !(is_settled | is_no_larger);  // without a branch, so that the loop is vectorised
       places[i] = wins ? place : places[i];
       largest[i] = wins ? candidates[i] : largest[i];
     }

@@ -100,10 +100,11 @@ def test_nan_reaches_exactly_the_queries_that_see_it():
 
 def test_the_scores_are_never_whole(run_python):
     source = """
-        import resource
+        def peak_kilobytes():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         x = eagerly.ones(1, 1, 6000, 1, requires_grad=True)
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak_kilobytes()
         eagerly.nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True).sum().backward()
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+        print(peak_kilobytes() - before)
     """
     assert int(run_python(source)) * 1024 < 6000 * 6000 * 4 / 4
