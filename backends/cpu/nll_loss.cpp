@@ -39,13 +39,15 @@ struct Labels {
     kept = static_cast<T>(1 - smoothing);
     if (shape.length > 0) spread = static_cast<T>(smoothing / static_cast<double>(shape.length));
 
+    int64_t counted = 0;
     double mass = 0;
     for (const int64_t target : std::span(targets, positions())) {
       if (target == ignored) continue;
       if (target < 0 || target >= shape.length) return fail_on_target(context, target);
-      mass += weight(target);
+      ++counted;
+      if (has_weights) mass += weights[target];
     }
-    if (reduction == "mean") divisor = mass;
+    if (reduction == "mean") divisor = has_weights ? mass : static_cast<double>(counted);
     return EG_OK;
   }
 
@@ -136,7 +138,7 @@ eg_status forward_kernel(eg_context* context, const eg_value* values, int32_t co
     convert_run(bytes_of(result), result.dtype, losses, dtype_of<T>(), positions);
     return EG_OK;
   }
-  const double total = std::accumulate(losses, losses + positions, 0.0) / labels.divisor;
+  const double total = std::reduce(losses, losses + positions, 0.0) / labels.divisor;
   convert_run(bytes_of(result), result.dtype, &total, EG_FLOAT64, 1);
   return EG_OK;
 }

@@ -2,6 +2,8 @@
 #include "simd/softmax.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "arguments.h"
 #include "parallel.h"
@@ -12,6 +14,34 @@ namespace eagerly::cpu {
 namespace {
 
 constexpr int64_t kColumnsPerTask = 64;
+
+// Rows that are a multiple of this many bytes apart, as the channels of most images are, compete for a few sets of the
+// cache. Those are copied to a tile whose rows do not.
+constexpr int64_t kConflictingBytes = 1024;
+constexpr int64_t kTileBytes = 51200;
+constexpr int64_t kTilePadding = 16;
+
+// How many columns go to a tile at once, or 0 if the slices are better left in place.
+int64_t tile_width(const Slices& slices, int64_t element_bytes) {
+  if (slices.inner * element_bytes % kConflictingBytes != 0 || slices.length <= 4) return 0;
+  return (kTileBytes / element_bytes / slices.length - kTilePadding) / kColumnsPerTask * kColumnsPerTask;
+}
+
+template <class T, int kTensors>
+[[gnu::noinline]] void run_in_tile(SliceLoop<T> loop, const T* first, const T* second, T* out,
+                                   const SliceRange& range) {
+  alignas(64) std::array<std::array<T, kTileBytes / sizeof(T)>, kTensors> tiles;
+  const int64_t stride = range.count + kTilePadding;
+  for (int64_t row = 0; row < range.length; ++row) {
+    std::memcpy(&tiles.front()[row * stride], first + row * range.stride, range.count * sizeof(T));
+    if (kTensors == 1) continue;
+    std::memcpy(&tiles.back()[row * stride], second + row * range.stride, range.count * sizeof(T));
+  }
+  loop(tiles.front().data(), tiles.back().data(), tiles.front().data(), {range.count, range.length, stride});
+  for (int64_t row = 0; row < range.length; ++row) {
+    std::memcpy(out + row * range.stride, &tiles.front()[row * stride], range.count * sizeof(T));
+  }
+}
 
 // The op's tensors come first, then its dimension.
 template <class T, int kTensors>
@@ -30,13 +60,19 @@ eg_status slices_kernel(eg_context* context, const eg_value* values, int32_t cou
       loop(first + at, second + at, out + at, {end - begin, slices.length, 1});
     });
   } else {
-    const int64_t groups = divide_up(slices.inner, kColumnsPerTask);
+    const int64_t tiled = tile_width(slices, sizeof(T));
+    const int64_t width = tiled > 0 ? tiled : kColumnsPerTask;
+    const int64_t groups = divide_up(slices.inner, width);
     parallel_for(*context, slices.outer * groups, result.numel, kHeavyGrain, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
-        const int64_t column = task % groups * kColumnsPerTask;
+        const int64_t column = task % groups * width;
         const int64_t at = task / groups * slices.length * slices.inner + column;
-        loop(first + at, second + at, out + at,
-             {std::min(kColumnsPerTask, slices.inner - column), slices.length, slices.inner});
+        const SliceRange range{std::min(width, slices.inner - column), slices.length, slices.inner};
+        if (tiled > 0) {
+          run_in_tile<T, kTensors>(loop, first + at, second + at, out + at, range);
+        } else {
+          loop(first + at, second + at, out + at, range);
+        }
       }
     });
   }

@@ -102,6 +102,19 @@ def test_the_class_loss_kernels_match_the_composite_at_scale(shape, weighs, smoo
         assert_same(actual, expected, 1e-11, 1e-14)
 
 
+@pytest.mark.parametrize("channels", [5, 21, 80, 81])
+def test_softmax_over_the_channels_of_images_whose_size_is_a_power_of_two(channels):
+    x, upstream = np.random.default_rng(0).standard_normal((2, 2, channels, 16, 32))
+    leaf, cotangent = to_tensor(x, "float64").requires_grad_(), to_tensor(upstream, "float64")
+    p = scipy.special.softmax(x, 1)
+    for result, value, slope in (
+        (leaf.softmax(1), p, p * (upstream - (upstream * p).sum(1, keepdims=True))),
+        (leaf.log_softmax(1), np.log(p), upstream - p * upstream.sum(1, keepdims=True)),
+    ):
+        assert_close(to_numpy(result), value, 1e-13)
+        assert_close(to_numpy(gradients([result], [leaf], [cotangent])[0]), slope, 1e-12, 1e-13)
+
+
 def test_class_weights_can_have_gradients(kernels):
     def loss(tensors):
         return [F.cross_entropy(tensors[0], eagerly.tensor([2, 0, 2, -100]), tensors[1], label_smoothing=0.1)]

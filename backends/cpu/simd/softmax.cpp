@@ -84,12 +84,18 @@ struct LongRow {
   static HWY_INLINE Vector<T> log(Vector<T> total) { return splat(std::log(hn::GetLane(total))); }
 };
 
-// A column in each lane.
-template <class T>
+// A column in each lane. Whole vectors are a case of their own, since masked stores are slow on some processors.
+template <class T, bool kIsWhole>
 struct Columns {
   SliceRange range;
 
-  [[nodiscard]] HWY_INLINE Part<T> row(int64_t i) const { return {i * range.stride, range.count}; }
+  [[nodiscard]] HWY_INLINE auto row(int64_t i) const {
+    if constexpr (kIsWhole) {
+      return Whole<T>{i * range.stride};
+    } else {
+      return Part<T>{i * range.stride, range.count};
+    }
+  }
   template <class Visit>
   HWY_INLINE void each(Visit visit) const {
     for (int64_t i = 0; i < range.length; ++i) visit(row(i));
@@ -190,9 +196,11 @@ template <class Op, class T>
 void run_slices(const T* first, const T* second, T* result, const SliceRange& range) {
   const auto [count, length, stride] = range;
   if (stride != 1) {
-    for (int64_t at = 0; at < count; at += kLanes<T>) {
-      Op::run(Columns<T>{{std::min(kLanes<T>, count - at), length, stride}}, first + at, second + at, result + at);
+    int64_t at = 0;
+    for (; at + kLanes<T> <= count; at += kLanes<T>) {
+      Op::run(Columns<T, true>{{kLanes<T>, length, stride}}, first + at, second + at, result + at);
     }
+    if (at < count) Op::run(Columns<T, false>{{count - at, length, stride}}, first + at, second + at, result + at);
   } else if (length <= kLanes<T>) {
     if constexpr (std::is_same_v<Op, Softmax> || std::is_same_v<Op, LogSoftmax>) {
       normalise_short_rows<std::is_same_v<Op, LogSoftmax>>(first, result, count, length);
