@@ -94,6 +94,9 @@ class _Copier:
             return eagerly.device(str(value))
         if isinstance(value, torch.Generator):
             return eagerly.Generator().manual_seed(value.initial_seed())
+        if isinstance(value, torch.nn.PairwiseDistance):
+            distance = _ours("nn.functional.pairwise_distance")
+            return functools.partial(distance, p=value.norm, eps=value.eps, keepdim=value.keepdim)
         if isinstance(value, ModuleType):
             package, _, inner = value.__name__.partition(".")
             return value if package != "torch" else _ours(inner) if inner else eagerly
