@@ -67,8 +67,9 @@
   let:
     is_left: other < 0
     part: where(is_left, other - floor(other), 0.5)
+    other_part: where(is_left, ceil(other) - other, 0.5)
     # The terms to the left of zero are the difference of two sums to the right.
-    left: _hurwitz_sum(input, 1 - part) - _hurwitz_sum(input, where(is_left, 1 - other, 1))
+    left: _hurwitz_sum(input, other_part) - _hurwitz_sum(input, where(is_left, 1 - other, 1))
     parity: where(is_left, where(input % 1 == 0, where(input % 2 == 0, 1, -1), nan), 0)
     right: _hurwitz_sum(input, where(is_left, part, other))
     is_pole: (input == 1) | ((input > 1) & (other <= 0) & (other == floor(other)))

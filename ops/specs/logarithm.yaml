@@ -25,13 +25,27 @@
   numpy: np.log10(input)
   domain: [1, 5]
 
+- op: _softplus_excess
+  args: (Tensor input)
+  doc: Computes `log1p(exp(-abs(input)))`, by which `softplus` exceeds `relu`.
+  # The logarithm is 2 * atanh(ratio / 2), and over so short a range a fit of that is much faster than `log1p`.
+  let:
+    small: exp(-abs(input))
+    ratio: small / (1 + 0.5 * small)
+    fit: >-
+      polynomial(square(ratio), 0.08333333333333287, 0.012500000000049373, 0.002232142855299528, 0.0004340278118773891,
+      8.877804710698033e-05, 1.87824174180141e-05, 4.059152046769437e-06, 9.235835188691228e-07, 1.591189081120242e-07,
+      8.112942279427032e-08)
+  formula: ratio + ratio * (square(ratio) * fit)
+  numpy: np.log1p(np.exp(-np.abs(input)))
+
 - op: logaddexp
   args: (Tensor input, Tensor other)
   doc: Computes `log(exp(input) + exp(other))` without overflow.
   let: &gap
     # Equal infinities are no distance apart.
     gap: where(input == other, 0, abs(input - other))
-  formula: maximum(input, other) + log1p(exp(-gap))
+  formula: maximum(input, other) + _softplus_excess(gap)
   variants: [function, method, out]
   backward:
     input: grad * sigmoid(input - other)

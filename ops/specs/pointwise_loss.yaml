@@ -121,7 +121,7 @@
   let:
     yes: pos_weight * target
     no: 1 - target
-  formula: where(input < 0, -yes, no) * input + (yes + no) * log1p(exp(-abs(input)))
+  formula: where(input < 0, -yes, no) * input + (yes + no) * _softplus_excess(input)
   backward:
     input: grad * ((yes + no) * sigmoid(input) - yes)
     target: grad * ((1 - pos_weight) * logsigmoid(input) - input)

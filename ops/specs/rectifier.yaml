@@ -123,7 +123,7 @@
 - op: logsigmoid
   args: (Tensor input)
   doc: The logarithm of `sigmoid`, computed without overflow.
-  formula: where(input > 0, 0, input) - log1p(exp(-abs(input)))
+  formula: where(input > 0, 0, input) - _softplus_excess(input)
   variants: [nn]
   backward:
     input: grad * sigmoid(-input)
@@ -154,11 +154,18 @@
   numpy: np.where(np.abs(input) <= lambd, 0, input)
   samples: ["T(3, 9), 1.25"]
 
+- op: _softshrink
+  args: (Tensor input, Scalar lambd=0.5)
+  doc: The `softshrink` for a `lambd` that is not negative.
+  formula: where(abs(input) <= lambd, 0, input - copysign(lambd, input))
+  backward:
+    input: where(abs(input) <= lambd, 0, grad)
+  numpy: np.sign(input) * np.maximum(np.abs(input) - lambd, 0)
+
 - op: softshrink
   args: (Tensor input, float lambd=0.5)
   doc: Moves each element toward zero by `lambd`, and no further than zero.
   composite: softshrink_composite
-  widen: true
   dtypes: [float]
   variants: [nn]
   numpy: np.sign(input) * np.maximum(np.abs(input) - lambd, 0)

@@ -57,6 +57,16 @@
   numpy: np.fmod(input, other)
   domain: [1, 9]
 
+- op: _truncated_quotient
+  args: (Operand input, Operand other)
+  doc: Divides floats and rounds toward zero.
+  formula: trunc(input / other)
+  backward:
+    input: 0
+    other: 0
+  numpy: np.trunc(input / other)
+  domain: [1, 9]
+
 - op: div_rounded
   args: (Operand input, Operand other, *, str? rounding_mode)
   doc: Divides, and rounds toward zero for the `rounding_mode` "trunc", down for "floor", and not at all for None.

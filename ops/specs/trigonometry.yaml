@@ -160,9 +160,9 @@
 
 - op: angle
   args: (Tensor input)
-  doc: The argument of each element as a complex number, which is pi for a negative one and otherwise 0.
-  formula: where(isnan(input), input, where(input < 0, pi, 0))
+  doc: The argument of each element as a complex number, which is pi for a negative one and for -0, and otherwise 0.
+  formula: where(isnan(input), input, where(signbit(input), pi, 0))
   variants: [function, method, out]
   backward:
     input: 0
-  numpy: np.angle(input + 0.0)
+  numpy: np.angle(input)

@@ -48,7 +48,7 @@ Tensor rrelu_composite(const Tensor& input, double lower, double upper, bool tra
 
 Tensor softshrink_composite(const Tensor& input, double lambd) {
   require(lambd >= 0, "softshrink: lambda must be at least 0, but found {}", lambd);
-  return where(le(abs(input), lambd), 0, sub(input, sign(detach(input)), lambd));
+  return _softshrink(input, lambd);
 }
 
 }  // namespace eagerly::ops

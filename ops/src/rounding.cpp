@@ -24,7 +24,7 @@ Tensor div_rounded_composite(Operand input, Operand other, std::optional<std::st
   if (rounding_mode == "floor") return floor_divide(input, other);
   require(rounding_mode == "trunc", "div: expected rounding_mode to be one of None, 'trunc' or 'floor', got '{}'",
           *rounding_mode);
-  if (holds_floats(input) || holds_floats(other)) return trunc(div(input, other));
+  if (holds_floats(input) || holds_floats(other)) return _truncated_quotient(input, other);
   const Tensor below = floor_divide(input, other);
   return below + bitwise_and(lt(below, 0), ne(remainder(input, other), 0));
 }

@@ -59,6 +59,11 @@ def test_incomplete_gamma_in_every_regime(ours, reference):
         assert_close(to_numpy(result), expected, 1e-10)
 
 
+def test_polygamma_keeps_its_digits_beside_a_pole(kernels):
+    x = rounded([-1e-3, -1e-10, -0.999], "float32")
+    assert_close(to_numpy(eagerly.polygamma(1, to_tensor(x, "float32"))), scipy.special.polygamma(1, x), 1e-6)
+
+
 def test_a_high_polygamma_survives_float32():
     assert eagerly.polygamma(40, eagerly.tensor(30.0)).item() == pytest.approx(scipy.special.polygamma(40, 30), 1e-6, 0)
 
