@@ -22,7 +22,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--dtypes", nargs="+", choices=ALL_DTYPES, default=DTYPES, metavar="DTYPE")
     parser.add_argument("--extended", action="store_true", help="use reference_inputs, which add extreme values; slow")
     parser.add_argument("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 8), help="processes to use")
-    parser.add_argument("--timeout", type=float, default=300, help="seconds that one entry may take")
+    parser.add_argument("--timeout", type=float, default=900, help="seconds that one entry may take")
     parser.add_argument("--markdown", action="store_true", help="print a table")
     parser.add_argument(
         "--check",

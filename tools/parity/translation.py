@@ -148,7 +148,8 @@ def snapshot(value: Any) -> Any:
             return Array(dtype, shape, None, value.requires_grad)
         data = value.detach()
         elements = (data.float() if dtype == "bfloat16" else data).numpy()
-        return Array(dtype, shape, np.array(elements, float if "float" in dtype else None), value.requires_grad)
+        with np.errstate(invalid="ignore"):  # uninitialised memory can hold signalling NaNs
+            return Array(dtype, shape, np.array(elements, float if "float" in dtype else None), value.requires_grad)
     if isinstance(value, (list, tuple)):
         fields = getattr(type(value), "__match_args__", ())
         kind = f"({', '.join(fields)})" if fields else "list" if isinstance(value, list) else "tuple"
