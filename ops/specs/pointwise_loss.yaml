@@ -16,9 +16,9 @@
   doc: The squared difference between `input` and `target`. A mean divides by the sum of any weights.
   composite: mse_loss_composite
   widen: true
-  dtypes: [float]
+  dtypes: [int, float]
   variants: [nn]
-  numpy: weighted_loss((input - target) ** 2, weight, reduction_of(size_average, reduce, reduction))
+  numpy: weighted_loss((1.0 * input - target) ** 2, weight, reduction_of(size_average, reduce, reduction))
   samples: &regression_samples
     - T(3, 4), T(3, 4)
     - T(3), T(2, 3), reduction='none'
@@ -42,9 +42,9 @@
   doc: The absolute difference between `input` and `target`. A mean divides by the sum of any weights.
   composite: l1_loss_composite
   widen: true
-  dtypes: [float]
+  dtypes: [int, float]
   variants: [nn]
-  numpy: weighted_loss(np.abs(input - target), weight, reduction_of(size_average, reduce, reduction))
+  numpy: weighted_loss(np.abs(1.0 * input - target), weight, reduction_of(size_average, reduce, reduction))
   samples: *regression_samples
 
 - op: _huber_error
