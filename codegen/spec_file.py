@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -83,12 +84,18 @@ def _decode(path: Path) -> str:
         raise SpecError(Location(str(path), line), "the text is not UTF-8; save the file as UTF-8") from None
 
 
+@cache
+def _documents(text: str) -> tuple[yaml.Node, ...]:
+    """Parsing is most of the time that loading takes, and tests load the same specs many times."""
+    return tuple(yaml.compose_all(text, Loader=yaml.SafeLoader))
+
+
 def read_entries(path: Path) -> list[Field]:
     """The entries of a spec file, in order."""
     file = str(path)
     text = _decode(path)
     try:
-        documents = list(yaml.compose_all(text, Loader=yaml.SafeLoader))
+        documents = _documents(text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         context = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
