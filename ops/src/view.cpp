@@ -1,5 +1,6 @@
 // Views that keep, drop or reorder dimensions, or take a part of one.
 #include <algorithm>
+#include <limits>
 
 #include "checks.h"
 
@@ -192,7 +193,10 @@ std::vector<Tensor> chunk_composite(const Tensor& input, int64_t chunks, int64_t
   require(input.rank() > 0, "chunk: expects at least a 1-dimensional tensor");
   require(chunks > 0, "chunk: expects `chunks` to be greater than 0, got {}", chunks);
   const int64_t size = input.size(wrap_dim("chunk", dim, input.rank()));
-  if (size == 0) return split_with_sizes(input, Shape(chunks, 0), dim);
+  if (size == 0) {
+    require(chunks <= std::numeric_limits<int32_t>::max(), "chunk: cannot make as many as {} chunks", chunks);
+    return split_with_sizes(input, Shape(chunks, 0), dim);
+  }
   return split(input, (size - 1) / chunks + 1, dim);
 }
 
