@@ -17,6 +17,8 @@ def check_functions(ops: Sequence[Op], functions: Mapping[str, CppFunction]) -> 
     """Reports here what would otherwise be a linker error."""
     for op in ops:
         wanted = tuple(cpp_types.param_type(param) for param in op.params)
+        if op.name in functions and functions[op.name].param_types == wanted:
+            raise SpecError(op.where, f"the name '{op.name}' is taken by a C++ function with the same parameters")
         for key, name in (("shape", op.shape), ("body", op.body), ("composite", op.composite)):
             if not isinstance(name, str):
                 continue

@@ -9,7 +9,7 @@ from dataclasses import replace
 from .calls import CONSTANTS, with_definitions
 from .model import Category, Effects, Expression, Gradient, Op, Param, Result, SpecError, Type, suggestion
 from .operators import OPERATORS
-from .signature import check_name, parse_params, parse_results
+from .signature import check_constant, check_name, parse_params, parse_results
 from .spec_file import Field
 
 MAX_ELEMENTWISE_PARAMS = 7  # EG_MAX_OPERANDS, less the result
@@ -50,6 +50,9 @@ def parse_expression(field: Field) -> Expression:
         raise field.error(f"{field.label} is nested too deeply") from None
     if sum(1 for _ in ast.walk(tree)) > _MAX_EXPRESSION_NODES:
         raise field.error(f"{field.label} is too long; move a part into an op of its own")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant):
+            check_constant(field, node.value)
     return Expression(text, tree, field.where)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import keyword
 import re
+import warnings
 
 from .model import Constant, Param, Result, Type, suggestion
 from .spec_file import Field
@@ -31,7 +32,8 @@ _CPP_WORDS = """
     false float friend goto inline int long mutable namespace new noexcept not_eq nullptr operator or_eq private
     protected public register reinterpret_cast requires short signed sizeof static static_assert static_cast struct
     switch template this thread_local throw true typedef typeid typename typeof union unsigned using virtual void
-    volatile xor xor_eq alloca errno linux offsetof schema stderr stdin stdout unix
+    volatile xor xor_eq alloca errno linux offsetof stderr stdin stdout unix
+    detail scaled schema
 """
 _RESERVED = frozenset(_CPP_WORDS.split()) | frozenset(keyword.kwlist)
 # Expressions and the generated Python forms give these a meaning.
@@ -46,6 +48,12 @@ def check_name(field: Field, name: str, what: str) -> str:
     if name in _RESERVED or name.endswith("_t"):
         raise field.error(f"{what} '{name}' is reserved in C++ or Python")
     return name
+
+
+def check_constant(field: Field, value: object) -> None:
+    """An escape in a string can spell what a spec's own text may not hold."""
+    if isinstance(value, str) and not value.isprintable():
+        raise field.error(f"{field.label} has the string {value!a}, which is not printable")
 
 
 def _check_value_name(field: Field, name: str, what: str) -> str:
@@ -66,9 +74,12 @@ def _is_int64(value: object) -> bool:
 
 def _default(field: Field, name: str, kind: Type, optional: bool, text: str) -> Constant:
     try:
-        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise field.error(f"the default of '{name}' must be a literal, got '{text}'") from None
+    check_constant(field, value)
     if isinstance(value, list):
         value = tuple(value)
     if kind in (Type.INTS, Type.DIMS) and type(value) is int:
