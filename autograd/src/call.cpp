@@ -61,11 +61,35 @@ void record_write(const Op& op, const Value* arguments, const Write& write) {
   if (has_save_hook()) node->pack_saved();
 }
 
+// A bit for each argument that the formula uses as more than a condition.
+uint32_t flowing_arguments(const Op& op) {
+  SmallVector<uint32_t, 32> sources;
+  for (const eg_formula_step& step : op.formula) {
+    uint32_t bits = step.kind == EG_STEP_ARGUMENT ? 1U << step.operands[0] : 0;
+    for (int32_t i = 0; step.kind == EG_STEP_CALL && i < step.operand_count; ++i) bits |= sources[step.operands[i]];
+    sources.push_back(step.is_mask != 0 ? 0 : bits);
+  }
+  return sources.back();
+}
+
+// The gradient of relu only compares its input with zero. It must stay joined to it all the same, or a second
+// derivative would find the input unused instead of giving zeros.
+Tensor record_formula(const Op& op, const Value* arguments) {
+  Tensor result = run_formula(op, ElementwisePlan(op, arguments));
+  if (!op.has(Op::kDerived)) return result;
+  for (uint32_t left = op.tensor_params & ~flowing_arguments(op); left != 0; left &= left - 1) {
+    for (const Tensor& tensor : arguments[std::countr_zero(left)].held_tensors()) {
+      if (requires_grad(tensor)) result = depending_on(result, tensor);
+    }
+  }
+  return result;
+}
+
 [[gnu::noinline]] void call_recorded(const Op& op, const Value* arguments, Results& out) {
   if (!op.has(Op::kDifferentiable)) return compute_unrecorded(op, arguments, out);
   if (op.gradients.empty()) {
     if (!op.has(Op::kElementwise)) return decompose(op, arguments, out);
-    out.emplace_back(run_formula(op, ElementwisePlan(op, arguments)));
+    out.emplace_back(record_formula(op, arguments));
   } else if (op.has(Op::kMutates) && is_floating(arguments[0].tensor().dtype())) {
     record_write(op, arguments, [&] { compute_unrecorded(op, arguments, out); });
   } else {

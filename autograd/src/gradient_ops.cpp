@@ -1,6 +1,7 @@
 #include "gradient_ops.h"
 
 #include "eagerly/autograd/call.h"
+#include "eagerly/dispatch/execute.h"
 
 namespace eagerly::autograd {
 namespace {
@@ -27,6 +28,13 @@ void add_in_place(const Tensor& total, const Tensor& addend) {
 Tensor sum_to_size(const Tensor& tensor, IntList shape) {
   static const Op& op = op_named("sum_to_size");
   return op({Value(tensor), Value(shape)});
+}
+
+Tensor depending_on(const Tensor& tensor, const Tensor& other) {
+  static const Op& op = op_named("where");
+  const Tensor always = filled({}, 1, DType::kBool, tensor.device());
+  const Tensor alike = convert(other, tensor.dtype(), tensor.device());
+  return op({Value(always), Value(tensor), Value(alike)});
 }
 
 Tensor clone(const Tensor& tensor) {

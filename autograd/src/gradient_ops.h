@@ -10,6 +10,8 @@ inline Tensor zeros(const OutputSpec& spec) { return filled(spec.shape, 0, spec.
 Tensor add(const Tensor& a, const Tensor& b);
 void add_in_place(const Tensor& total, const Tensor& addend);
 Tensor sum_to_size(const Tensor& tensor, IntList shape);
+// The values of `tensor`, with a history that gives `other` a gradient of zeros.
+Tensor depending_on(const Tensor& tensor, const Tensor& other);
 Tensor clone(const Tensor& tensor);
 Tensor whole_view(const Tensor& tensor);
 void assign(const Tensor& destination, const Tensor& source);

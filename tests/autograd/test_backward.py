@@ -180,6 +180,14 @@ def test_create_graph_gives_derivatives_of_any_order():
         assert y.item() == pytest.approx(2**order * math.e + polynomial, rel=1e-14)
 
 
+@pytest.mark.parametrize("name", ["relu", "leaky_relu", "relu6", "hardtanh", "softshrink"])
+def test_the_second_derivative_of_a_piecewise_linear_function_is_zero_rather_than_unused(name):
+    x, weight = leaf([-2.0, 0.75, 9.0]), leaf([1.0, math.inf, 3.0])
+    (slope,) = grad((getattr(eagerly.nn.functional, name)(x) * weight).sum(), x, create_graph=True)
+    assert slope[1].item() == math.inf
+    assert grad(slope.sum(), x)[0].tolist() == [0, 0, 0]
+
+
 def test_backward_with_create_graph_records_the_accumulation():
     x = leaf(3.0)
     (x**3).backward(create_graph=True)
