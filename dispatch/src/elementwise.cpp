@@ -1,5 +1,7 @@
 #include "eagerly/dispatch/elementwise.h"
 
+#include <string_view>
+
 #include "eagerly/dispatch/copy.h"
 #include "eagerly/dispatch/execute.h"
 #include "eagerly/dispatch/overlap.h"
@@ -24,6 +26,15 @@ Tensor stand_in(const Op& op, const ElementwisePlan& plan, size_t index, uint32_
   return same_shape(tensor.shape(), plan.shape) ? Tensor() : make_broadcast(tensor, plan.shape);
 }
 
+// A 0-d tensor that scales 16-bit floats counts as a number, since rounding it first would turn 65,536 into infinity.
+bool is_wide_factor(const Op& op, const ElementwisePlan& plan, const Value& argument) {
+  if (!is_half(plan.compute) || !argument.is_tensor()) return false;
+  const Tensor& tensor = argument.tensor();
+  const std::string_view name = op.name;
+  return tensor.rank() == 0 && tensor.dtype() != plan.compute && tensor.device() == Device() &&
+         (name == "mul" || name == "div");
+}
+
 // The output has the plan's shape, result dtype and device. Returns false if there is no kernel, or it declines.
 bool try_kernel(const Op& op, const ElementwisePlan& plan, const Tensor& output) {
   const Backend& backend = backend_of(plan.device);
@@ -34,6 +45,10 @@ bool try_kernel(const Op& op, const ElementwisePlan& plan, const Tensor& output)
   SmallVector<Tensor, EG_MAX_OPERANDS> stand_ins;
   std::array<Value, EG_MAX_OPERANDS> values;
   for (size_t i = 0; i < count; ++i) {
+    if ((kernel.flags & EG_KERNEL_TAKES_NUMBERS) != 0 && is_wide_factor(op, plan, plan.arguments[i])) {
+      values[i] = Value(Scalar(item(plan.arguments[i].tensor()).real()));
+      continue;
+    }
     Tensor replacement = stand_in(op, plan, i, kernel.flags, output);
     values[i] = replacement.defined() ? Value(stand_ins.emplace_back(std::move(replacement))) : plan.arguments[i];
   }

@@ -87,6 +87,14 @@ def test_a_number_is_not_rounded_to_a_sixteen_bit_dtype_first():
     assert (eagerly.tensor([1024.0], dtype=eagerly.float16) / 131072.0).tolist() == [2.0**-7]
 
 
+@pytest.mark.parametrize("factor", [131072.0, 131072])
+def test_nor_is_a_zero_dim_tensor_that_multiplies_or_divides(factor, kernels):
+    x, factor = eagerly.tensor([2.0**-10], dtype=eagerly.float16, requires_grad=True), eagerly.tensor(factor)
+    assert (x * factor).tolist() == x.detach().clone().mul_(factor).tolist() == [128.0]
+    assert (x * 2**20 / factor).tolist() == [2.0**-7]
+    assert eagerly.autograd.grad(x * factor, x, x.detach())[0].tolist() == [128.0]
+
+
 def test_large_integers_stay_exact(kernels):
     x = eagerly.tensor([2**62 + 1, -(2**62) - 1])
     assert (x + 2).tolist() == [2**62 + 3, -(2**62) + 1]
