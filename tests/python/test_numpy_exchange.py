@@ -179,3 +179,11 @@ def test_numpy_scalars_are_numbers_on_either_side():
         assert (type(result), result.dtype, result.requires_grad) == (eagerly.Tensor, eagerly.float32, True)
         assert result.tolist() == [2.0, 4.0]
     assert x[np.int32(1)].item() == 2.0 and x.reshape(np.int64(2), 1).shape == (2, 1)
+
+
+@pytest.mark.parametrize("repeats", [1, 1001])
+def test_a_true_that_is_stored_as_255_converts_to_one(repeats):
+    mask = eagerly.from_numpy(np.tile(np.uint8([255, 0, 2]), repeats).view(bool))
+    for dtype in DTYPES:
+        assert mask.to(getattr(eagerly, dtype)).tolist() == [1, 0, 1] * repeats
+    assert mask.sum().item() == len(mask.nonzero()) == 2 * repeats

@@ -76,6 +76,19 @@ void convert_through(void* to, const void* from, int64_t count) {
   }
 }
 
+// Foreign memory can hold true as any byte but zero, as the 255 in Pillow's one-bit images.
+template <Converters::Convert kFromBytes, size_t kSize>
+void convert_bools(void* to, const void* from, int64_t count) {
+  constexpr int64_t kStage = 2048;
+  alignas(64) std::array<uint8_t, kStage> bits;
+  for (int64_t i = 0; i < count; i += kStage) {
+    const int64_t length = std::min(kStage, count - i);
+    const uint8_t* HWY_RESTRICT bytes = static_cast<const uint8_t*>(from) + i;
+    for (int64_t k = 0; k < length; ++k) bits[k] = std::min<uint8_t>(bytes[k], 1);
+    kFromBytes(static_cast<char*>(to) + i * kSize, bits.data(), length);
+  }
+}
+
 template <size_t kSize>
 void copy_elements(void* to, const void* from, int64_t count) {
   std::memmove(to, from, count * kSize);
@@ -96,7 +109,7 @@ constexpr Converters::Convert converter() {
   if constexpr (std::is_same_v<To, From>) {
     return copy_elements<sizeof(To)>;
   } else if constexpr (std::is_same_v<From, Bool>) {
-    return converter<To, uint8_t>();
+    return convert_bools<converter<To, uint8_t>(), sizeof(To)>;
   } else if constexpr (std::is_same_v<Middle, To> || std::is_same_v<Middle, From>) {
     return convert_elements<To, From>;
   } else {
