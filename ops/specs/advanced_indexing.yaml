@@ -65,7 +65,7 @@
 - op: index_add
   args: (Tensor input, Dim dim, Tensor index, Tensor source, *, Scalar alpha=1)
   doc: "`index_add_` on a copy."
-  composite: index_add_(clone(input), dim, index, source, alpha=alpha)
+  composite: index_add_(clone(input, memory_format="contiguous_format"), dim, index, source, alpha=alpha)
   variants: [function, method, out]
   numpy: *added
   samples: *additions
@@ -82,7 +82,7 @@
 - op: index_copy
   args: (Tensor input, Dim dim, Tensor index, Tensor source)
   doc: "`index_copy_` on a copy."
-  composite: index_copy_(clone(input), dim, index, source)
+  composite: index_copy_(clone(input, memory_format="contiguous_format"), dim, index, source)
   variants: [function, method, out]
   numpy: *copied
   samples: *copies

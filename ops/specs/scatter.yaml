@@ -75,7 +75,7 @@
 - op: scatter
   args: (Tensor input, Dim dim, Tensor index, Tensor src, *, str? reduce=None)
   doc: "`scatter_` on a copy."
-  composite: scatter_(clone(input), dim, index, src, reduce=reduce)
+  composite: scatter_(clone(input, memory_format="contiguous_format"), dim, index, src, reduce=reduce)
   variants: [function, method, out, exact_out, distinct_out]
   numpy: *scattered
   samples: *sources
@@ -84,7 +84,7 @@
   args: (Tensor input, Dim dim, Tensor index, Scalar value, *, str? reduce=None)
   doc: "`scatter_` on a copy."
   names: [scatter]
-  composite: scatter_value_(clone(input), dim, index, value, reduce=reduce)
+  composite: scatter_value_(clone(input, memory_format="contiguous_format"), dim, index, value, reduce=reduce)
   variants: [function, method, out]
   numpy: *filled
   samples: *values

@@ -23,7 +23,7 @@ Tensor weighted_sum(const char* op, const Tensor& input, const Tensor& term, Sca
   beta = factor_for(op, beta, term.dtype());
   alpha = factor_for(op, alpha, term.dtype());
   if (beta.real() == 0) return scaled(term, alpha);
-  return add(scaled(convert(input, term.dtype()), beta), term, alpha);
+  return contiguous(add(scaled(convert(input, term.dtype()), beta), term, alpha));
 }
 
 Tensor add_product(const char* op, const Tensor& input, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {

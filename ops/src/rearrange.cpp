@@ -104,11 +104,11 @@ Tensor tile_composite(const Tensor& input, IntList dims) {
 }
 
 Tensor tril_composite(const Tensor& input, int64_t diagonal) {
-  return where(lies_above("tril", input, diagonal), false, input);
+  return contiguous(where(lies_above("tril", input, diagonal), false, input));
 }
 
 Tensor triu_composite(const Tensor& input, int64_t diagonal) {
-  return where(lies_above("triu", input, std::max(diagonal, -INT64_MAX) - 1), input, false);
+  return contiguous(where(lies_above("triu", input, std::max(diagonal, -INT64_MAX) - 1), input, false));
 }
 
 Tensor diag_embed_composite(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2) {

@@ -122,3 +122,19 @@ def test_a_strict_out_is_refused_untouched():
     with pytest.raises(RuntimeError, match="dtype"):
         eagerly.amax(x.long().expand(3, 2), 0, out=x)
     assert x.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "x.tril()",
+        "x.triu()",
+        "x.addmm(x, x)",
+        "x.scatter(0, i[None], x)",
+        "x.scatter(0, i[None], 2.0)",
+        "x.index_add(0, i, x)",
+        "x.index_copy(0, i, x)",
+    ],
+)
+def test_a_result_that_pytorch_makes_contiguous_can_be_viewed_flat(call):
+    assert eval(call, {"x": eagerly.ones(3, 3).t(), "i": eagerly.arange(3)}).view(-1).shape == (9,)
