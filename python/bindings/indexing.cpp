@@ -1,11 +1,11 @@
 // `tensor[index]`, for reading and writing.
 #include <algorithm>
 
-#include "eagerly/ops/families/indexing.h"
 #include "conversions.h"
 #include "eagerly/dispatch/execute.h"
 #include "eagerly/ops/families/copy.h"
 #include "eagerly/ops/families/creation.h"
+#include "eagerly/ops/families/indexing.h"
 #include "eagerly/ops/families/view.h"
 #include "eagerly/ops/picks.h"
 #include "numpy.h"

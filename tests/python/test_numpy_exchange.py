@@ -182,8 +182,11 @@ def test_numpy_scalars_are_numbers_on_either_side():
 
 
 @pytest.mark.parametrize("repeats", [1, 1001])
-def test_a_true_that_is_stored_as_255_converts_to_one(repeats):
+def test_a_true_that_is_stored_as_255_counts_as_one(repeats):
     mask = eagerly.from_numpy(np.tile(np.uint8([255, 0, 2]), repeats).view(bool))
     for dtype in DTYPES:
         assert mask.to(getattr(eagerly, dtype)).tolist() == [1, 0, 1] * repeats
     assert mask.sum().item() == len(mask.nonzero()) == 2 * repeats
+    assert (~mask).tolist() == [False, True, False] * repeats
+    assert (mask == mask.flip(0)).all() and (mask & mask.flip(0)).equal(mask)
+    assert mask[::3].all() and mask.any() and not mask.all()

@@ -21,13 +21,20 @@ template <class T>
 struct ValueAccess {
   using Stored = T;
 
-  static HWY_INLINE Vector<T> repeat(const T* row) { return splat(*row); }
-  static HWY_INLINE Vector<T> read(const T* from) { return load(from); }
+  static HWY_INLINE Vector<T> repeat(const T* row) { return canonical(splat(*row)); }
+  static HWY_INLINE Vector<T> read(const T* from) { return canonical(load(from)); }
   static HWY_INLINE Vector<T> read(const T* from, int64_t count, Vector<T> first) {
-    return load_or(first, from, count);
+    return canonical(load_or(first, from, count));
   }
   static HWY_INLINE void write(Vector<T> values, T* to) { store(values, to); }
   static HWY_INLINE void write(Vector<T> values, T* to, int64_t count) { store_first(values, to, count); }
+
+ private:
+  // Foreign memory can hold true as any byte but zero.
+  static HWY_INLINE Vector<T> canonical(Vector<T> values) {
+    if constexpr (kIsBool<Vector<T>>) return hn::Min(values, splat(T{1}));
+    return values;
+  }
 };
 
 // The same for a mask, which has one byte for each lane.
