@@ -10,6 +10,7 @@ import pytest
 
 from tools.parity import report
 from tools.parity.comparison import Array, Group, difference
+from tools.parity.processor import pin_instructions
 from tools.parity.rebinding import rebind
 from tools.parity.verdicts import REQUIRED_MATCHES, Finding, Outcome, Verdict, failures, judge_refusal
 from tools.parity.workers import run_all
@@ -132,3 +133,12 @@ def test_a_crash_or_a_hang_costs_one_entry():
         outcome = outcomes.pop(name)
         assert outcome.verdict is Verdict.CRASHED and cause in outcome.findings[0].cause
     assert [outcome.verdict for outcome in outcomes.values()] == [Verdict.MATCHING] * 3
+
+
+@pytest.mark.parametrize(("flags", "capability"), [("avx avx2 avx512f", "avx2"), ("sse2 avx", None), ("asimd", None)])
+def test_instructions_are_pinned_only_where_they_exist(flags, capability, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"EAGERLY_CPU_TARGET": "avx512"})
+    (tmp_path / "cpuinfo").write_text(f"flags\t: {flags}\n")
+    pin_instructions(tmp_path / "cpuinfo")
+    assert os.environ.get("ATEN_CPU_CAPABILITY") == capability
+    assert os.environ["EAGERLY_CPU_TARGET"] == "avx512"

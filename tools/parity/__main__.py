@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 
-from tools.parity import report, verdicts, workers
+from tools.parity import processor, report, verdicts, workers
 
 DTYPES = ("float32", "float64", "int64", "bool", "bfloat16")
 ALL_DTYPES = (*DTYPES, "float16", "int32", "int16", "int8", "uint8")
@@ -39,6 +39,7 @@ def main() -> None:
     options = parse_options()
     # The samples are small, and threads do not survive a fork.
     os.environ["OMP_NUM_THREADS"] = "1"
+    processor.pin_instructions()
     gc.disable()
     from tools.parity import database, trial
 
