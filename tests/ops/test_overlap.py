@@ -1,4 +1,4 @@
-"""An op whose output overlaps its input acts as if the input had been copied first."""
+"""An op whose output overlaps its input acts as if the input had been copied first, or raises as PyTorch's does."""
 
 import numpy as np
 import pytest
@@ -25,7 +25,6 @@ import eagerly
         "library.add(a.T, a, out=a)",
         "library.matmul(a, a, out=a)",
         "library.sum(a, 0, out=a[1])",
-        "library.concatenate([a[2:], a[:2]], out=a)",
     ],
 )
 def test_overlapping_operands(statement, size, kernels):
@@ -38,6 +37,13 @@ def test_overlapping_operands(statement, size, kernels):
     target, operator, source = statement.partition("= ")
     exec(f"{target}{operator}({source}).copy()", {"a": values, "library": np})
     assert_close(to_numpy(tensor), values)
+
+
+def test_cat_refuses_an_overlapping_output_and_leaves_it_alone(kernels):
+    a = eagerly.arange(4.0)
+    with pytest.raises(RuntimeError, match="out= shares memory with an argument"):
+        eagerly.cat([a[2:], a[:2]], out=a)
+    assert a.tolist() == [0, 1, 2, 3]
 
 
 def test_tensors_that_share_a_numpy_array_overlap_too():
