@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 
 file(STRINGS pyproject.toml version_line REGEX "^version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(eagerly VERSION "${version}" LANGUAGES CXX)
+project(eagerly VERSION "${version}" LANGUAGES C CXX)
 
 option(EAGERLY_TESTS "Build the C++ tests" OFF)
 

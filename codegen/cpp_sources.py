@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,10 +34,20 @@ def _param_type(declaration: str) -> str:
     return " ".join(words[:-1] if named else words)
 
 
-def scan(folders: Iterable[Path]) -> dict[str, CppFunction]:
+def _texts(places: Sequence[Path]) -> Iterator[str]:
+    """The code of the files, and of those in the folders."""
+    found = {path for place in places for path in place.rglob("*") if path.suffix in (".cpp", ".h")}
+    for path in sorted(found | {place for place in places if place.is_file()}):
+        yield _COMMENT_OR_STRING.sub(" ", path.read_text(encoding="utf-8", errors="replace"))
+
+
+def words(places: Sequence[Path]) -> set[str]:
+    return {word for text in _texts(places) for word in re.findall(r"\w+", text)}
+
+
+def scan(places: Sequence[Path]) -> dict[str, CppFunction]:
     functions: dict[str, CppFunction] = {}
-    for path in sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".cpp", ".h")):
-        text = _COMMENT_OR_STRING.sub(" ", path.read_text(encoding="utf-8", errors="replace"))
+    for text in _texts(places):
         for match in _DEFINITION.finditer(text):
             calls = frozenset(_CALL.findall(_body(text, match.end())))
             if match[1] in functions:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from . import cpp_types
@@ -28,6 +28,16 @@ def check_functions(ops: Sequence[Op], functions: Mapping[str, CppFunction]) -> 
             if functions[name].param_types != wanted:
                 found = ", ".join(functions[name].param_types)
                 raise SpecError(op.where, f"'{name}' must take ({', '.join(wanted)}), but takes ({found})")
+
+
+def check_pack_functions(ops: Sequence[Op], words: Collection[str]) -> None:
+    """A pack's C++ may be laid out in any style, so only the linker can check more than the names."""
+    for op in ops:
+        named = {"shape": op.shape, "body": op.body, "composite": op.composite, "cpu_kernel": op.cpu_kernel}
+        for key, name in named.items():
+            if isinstance(name, str) and name not in words:
+                advice = suggestion(name, words) if words else "; name the source after the spec, with .cpp"
+                raise SpecError(op.where, f"{key} of '{op.name}' names '{name}', which no C++ source defines{advice}")
 
 
 def _callees(op: Op, functions: Mapping[str, CppFunction]) -> set[str]:

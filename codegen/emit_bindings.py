@@ -20,15 +20,20 @@ def _needs_tensor(op: Op) -> bool:
     return operands == [param.type for param in op.params[:2]] == [Type.OPERAND] * 2 and "numbers" not in op.variants
 
 
-def _overload(form: Form, home: Home) -> str:
+def overload_flags(form: Form, home: Home) -> list[str]:
     flags = [_KEYWORD_FLAGS[keyword] for keyword in form.keywords] + (["kInplace"] if form.inplace else [])
-    flags += ["kNeedsTensor"] if home not in ("c_ops", "method") and _needs_tensor(form.op) else []
-    flags += [flag for variant, flag in _VARIANT_FLAGS.items() if variant in form.op.variants]
-    return f"{{&ops::schema::{form.op.name}, {' | '.join(f'Overload::{flag}' for flag in flags) or '0'}}}"
+    flags += ["kNeedsTensor"] if (form.foreach or home not in ("c_ops", "method")) and _needs_tensor(form.op) else []
+    flags += ["kAllPositional"] if form.foreach else []
+    return flags + [flag for variant, flag in _VARIANT_FLAGS.items() if variant in form.op.variants]
 
 
-def _docstring(name: str, forms: list[Form], home: Home) -> str:
-    return "\n\n".join(f"{plain_signature(name, form, home)}\n\n{form.op.doc}" for form in forms)
+def _overload(form: Form, home: Home) -> str:
+    flags = " | ".join(f"Overload::{flag}" for flag in overload_flags(form, home))
+    return f"{{&ops::schema::{form.op.name}, {flags or '0'}}}"
+
+
+def docstring(name: str, forms: list[Form], home: Home) -> str:
+    return "\n\n".join(f"{plain_signature(name, form, home)}\n\n{form.doc}" for form in forms)
 
 
 def _file(body: str) -> str:
@@ -45,14 +50,15 @@ def _home(ops: Sequence[Op], home: Home) -> str:
     functions, rows = "", ""
     is_method = home == "method"
     for name, forms in callables(ops, home).items():
+        call = "call_foreach" if forms[0].foreach else "call_overloads"
         functions += (
             f"PyObject* py_{name}(PyObject*{' self' if is_method else ''}, PyObject* const* args, Py_ssize_t count, "
             "PyObject* keywords) {\n"
             f"  static constexpr Overload kOverloads[] = {{{', '.join(_overload(form, home) for form in forms)}}};\n"
-            f'  return call_overloads({{"{name}", {"self" if is_method else "nullptr"}, args, count, keywords}}, '
+            f'  return {call}({{"{name}", {"self" if is_method else "nullptr"}, args, count, keywords}}, '
             "kOverloads);\n}\n\n"
         )
-        rows += f'      fastcall_def("{name}", py_{name}, {cpp_types.string(_docstring(name, forms, home))}),\n'
+        rows += f'      fastcall_def("{name}", py_{name}, {cpp_types.string(docstring(name, forms, home))}),\n'
     return _file(
         f"namespace {{\n\n{functions}}}  // namespace\n\n"
         f"PyMethodDef* {home}_table() {{\n  static PyMethodDef table[] = {{\n{rows}      {{}},\n  }};\n"

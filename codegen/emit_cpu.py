@@ -227,6 +227,11 @@ def _index(families: Sequence[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def emit_family(members: Sequence[Op], ops: Sequence[Op]) -> dict[str, str]:
+    family = members[0].family
+    return {f"cpu/{family}.cpp": _family(family, members, _Fusions(ops))}
+
+
 def emit(ops: Sequence[Op]) -> dict[str, str]:
     """The generated sources, by their paths in the generated folder."""
     fusions = _Fusions(ops)

@@ -49,17 +49,23 @@ def _prototypes(ops: Sequence[Op]) -> str:
         for name, element in ((op.shape, "TensorSpec"), (op.body, "Tensor"), (op.composite, "Tensor")):
             if isinstance(name, str):
                 prototypes[name] = f"{cpp_types.result_type(op, element)} {name}({params});\n"
+        if op.cpu_kernel:
+            prototypes[op.cpu_kernel] = f"eg_status {op.cpu_kernel}(eg_context*, const eg_value*, int32_t);\n"
     return "".join(prototypes.values())
 
 
 def _family_header(ops: Sequence[Op]) -> str:
     schemas = "".join(f"extern Op {op.name};\n" for op in ops)
     functions = "\n".join(_functions(op) for op in ops)
+    prototypes = _prototypes(ops)
+    if ops[0].in_pack:
+        # A pack may leave symbols to the loader, but for hidden ones the linker reports what is missing.
+        prototypes = f"#pragma GCC visibility push(hidden)\n{prototypes}#pragma GCC visibility pop\n"
     return (
         f'{cpp_types.HEADER}#pragma once\n\n#include "eagerly/ops/typed_call.h"\n\nnamespace eagerly::ops {{\n\n'
         f"namespace schema {{\n{schemas}}}  // namespace schema\n\n{functions}\n"
         f"// The hand-written shape rules, bodies and composites that the specs name. They are not for callers.\n"
-        f"{_prototypes(ops)}\n}}  // namespace eagerly::ops\n"
+        f"{prototypes}\n}}  // namespace eagerly::ops\n"
     )
 
 
@@ -121,6 +127,7 @@ def _flags(op: Op) -> str:
         "kDerived": op.derived,
         "kNeedsKernel": op.needs_kernel,
         "kWidens": op.widens,
+        "kHasForeach": bool(op.foreach_names),
     }
     return " | ".join(f"Op::{name}" for name, present in flags.items() if present) or "0"
 
@@ -199,6 +206,14 @@ def _builtin(ops: Sequence[Op]) -> str:
     )
 
 
+def emit_family(members: Sequence[Op], ops: Mapping[str, Op]) -> dict[str, str]:
+    family = members[0].family
+    return {
+        f"ops/{family}_ops.cpp": _source("\n".join(_definition(op, ops) for op in members), ops),
+        f"include/eagerly/ops/families/{family}.h": _family_header(members),
+    }
+
+
 def emit(ops: Sequence[Op]) -> dict[str, str]:
     by_name = {op.name: op for op in ops}
     families: dict[str, list[Op]] = {}
@@ -209,7 +224,6 @@ def emit(ops: Sequence[Op]) -> dict[str, str]:
         "ops/builtin.cpp": _builtin(ops),
         "include/eagerly/ops/functions.h": f"{cpp_types.HEADER}#pragma once\n\n{every_family}",
     }
-    for family, members in families.items():
-        files[f"ops/{family}_ops.cpp"] = _source("\n".join(_definition(op, by_name) for op in members), by_name)
-        files[f"include/eagerly/ops/families/{family}.h"] = _family_header(members)
+    for members in families.values():
+        files |= emit_family(members, by_name)
     return files

@@ -23,7 +23,7 @@ _ANNOTATIONS = {
     Type.DIMS: "int | Sequence[int] | None",
     Type.STRING: "str",
     Type.DTYPE: "_C.dtype",
-    Type.DEVICE: "_C.device | str",
+    Type.DEVICE: "_C.device | str | int",
     Type.GENERATOR: "_C.Generator",
 }
 _EXTRA_KEYWORDS = {
@@ -50,11 +50,12 @@ def _parameters(form: Form, home: Home, annotated: bool, spread: bool = False) -
 
     def declare_param(param: Param) -> str:
         annotation = _ANNOTATIONS[param.type] + (" | None" if param.optional else "")
+        annotation += f" | Sequence[{annotation}]" if form.foreach else ""
         return declare(param.name, annotation, ascii(param.default) if param.has_default else None)
 
     params = form.op.params[1:] if home == "method" else form.op.params
-    positional = [declare_param(param) for param in params if not param.keyword_only]
-    by_keyword = [declare_param(param) for param in params if param.keyword_only]
+    positional = [declare_param(param) for param in params if form.foreach or not param.keyword_only]
+    by_keyword = [declare_param(param) for param in params[len(positional) :]]
     for keyword in form.keywords:
         (positional if keyword == "inplace" else by_keyword).append(declare(keyword, *_EXTRA_KEYWORDS[keyword]))
     if spread:
@@ -93,8 +94,9 @@ def _definitions(ops: Sequence[Op], home: Home) -> str:
         variants += [(form, True) for form in forms if _takes_spread_sizes(form, home)]
         for form, spread in variants:
             text += "@overload\n" if len(variants) > 1 else ""
-            text += f"def {name}({_parameters(form, home, annotated=True, spread=spread)}) -> {_result(form.op)}:\n"
-            text += f"    {_docstring(form.op.doc)}\n"
+            result = "Sequence[Tensor]" if form.foreach else _result(form.op)
+            text += f"def {name}({_parameters(form, home, annotated=True, spread=spread)}) -> {result}:\n"
+            text += f"    {_docstring(form.doc)}\n"
     return text
 
 
@@ -112,21 +114,28 @@ def _special_methods(ops: Sequence[Op]) -> str:
     return text
 
 
-def emit(ops: Sequence[Op]) -> dict[str, str]:
-    prelude = _PRELUDE + "".join(
+def _prelude(ops: Sequence[Op]) -> str:
+    return _PRELUDE + "".join(
         f"class {_result(op)}(NamedTuple):\n"
         + "".join(f"    {item.name}: Tensor\n" for item in op.visible_results)
         + "\n"
         for op in ops
         if len(op.visible_results) > 1 and not op.returns_plain_tuple
     )
+
+
+def module_stub(ops: Sequence[Op], home: Home) -> str:
+    return _prelude(ops) + _definitions(ops, home)
+
+
+def emit(ops: Sequence[Op]) -> dict[str, str]:
     methods = textwrap.indent(_definitions(ops, "method") + _special_methods(ops), "    ")
     op_info = "def op_info() -> dict[str, dict[str, Any]]: ...\n"
     return {
-        "package/_C_ops.pyi": prelude + _definitions(ops, "c_ops") + op_info,
-        "package/_ops.pyi": prelude + _definitions(ops, "function"),
-        "package/_nn_ops.pyi": prelude + _definitions(ops, "nn"),
-        "package/_linalg_ops.pyi": prelude + _definitions(ops, "linalg"),
-        "package/_special_ops.pyi": prelude + _definitions(ops, "special"),
-        "package/_tensor_ops.pyi": f"{prelude}class TensorOps:\n{methods}",
+        "package/_C_ops.pyi": module_stub(ops, "c_ops") + op_info,
+        "package/_ops.pyi": f"{module_stub(ops, 'function')}__all__ = {list(callables(ops, 'function'))}\n",
+        "package/_nn_ops.pyi": module_stub(ops, "nn"),
+        "package/_linalg_ops.pyi": module_stub(ops, "linalg"),
+        "package/_special_ops.pyi": module_stub(ops, "special"),
+        "package/_tensor_ops.pyi": f"{_prelude(ops)}class TensorOps:\n{methods}",
     }

@@ -16,22 +16,9 @@ MAX_ELEMENTWISE_PARAMS = 7  # EG_MAX_OPERANDS, less the result
 _MAX_EXPRESSION_NODES = 600  # keeps the recursive passes within Python's stack
 
 _KEYS = (
-    *(
-        "op",
-        "args",
-        "doc",
-        "returns",
-        "names",
-        "variants",
-        "operator",
-        "dtypes",
-        "halves",
-        "effects",
-        "primitive",
-        "needs_kernel",
-    ),
-    *("formula", "elementwise", "overflow", "shape", "body", "composite", "widen", "backward", "differentiable"),
-    *("let", "samples", "domain", "numpy"),
+    *("op", "args", "doc", "returns", "names", "variants", "foreach", "operator", "dtypes", "halves", "effects"),
+    *("primitive", "needs_kernel", "formula", "elementwise", "overflow", "shape", "body", "composite", "cpu_kernel"),
+    *("widen", "backward", "differentiable", "let", "samples", "device_samples", "domain", "numpy"),
 )
 _VARIANTS = ("function", "method", "inplace", "out", "nn", "factory", "spread", "numbers", "exact_out", "distinct_out")
 _MODULES = ("nn", "linalg", "special")
@@ -128,6 +115,14 @@ def _composite(field: Field | None, params: tuple[Param, ...]) -> str | Expressi
     return check_name(field, field.text(), "the C++ function") if names_function else parse_expression(field)
 
 
+def _foreach_names(field: Field | None, name: str) -> tuple[str, ...]:
+    if field is None:
+        return ()
+    if field.is_list():
+        return tuple(check_name(item, item.text(), "the name") for item in field.items())
+    return (name,) if field.flag() else ()
+
+
 def _domain(field: Field) -> tuple[float, float]:
     try:
         low, high = (float(item.text()) for item in field.items())
@@ -180,6 +175,9 @@ def _check_implementation(op: Op, fields: dict[str, Field]) -> None:
         refuse(op.primitive and op.composite is not None, "is primitive, so it cannot have a composite")
         refuse(bool(op.shape) and op.results[0].type is Type.TENSORS, "returns a list, so it has no shape rule")
         refuse(bool(op.shape) and bool(op.effects.aliases), "has kernels, so its results cannot be views")
+    refuse(op.cpu_kernel is not None and op.shape is None, "has a kernel, so it needs a shape rule")
+    refuse(op.cpu_kernel is not None and not op.in_pack, "is built in, so the CPU backend registers its kernel")
+    refuse(op.in_pack and (op.primitive or bool(op.operator)), "is in a pack, so it is no primitive or operator")
     refuse(op.needs_kernel and (given != ["shape"] or op.primitive), "needs a kernel, so it has a shape rule alone")
     refuse(
         op.widens and (given != ["composite"] or bool(op.effects.aliases or op.effects.mutates)),
@@ -212,6 +210,13 @@ def _check_forms(op: Op) -> None:
     refuse(op.name.endswith("_") and bool(op.variants & {"inplace", "out"}), "is in-place already")
     positional = [param.type for param in op.params if not param.keyword_only]
     refuse("spread" in op.variants and positional != [Type.TENSORS], "must take one Tensor[] by position to spread it")
+    refuse(op.name.startswith("_foreach_"), "cannot start with _foreach_; give the op itself the key 'foreach'")
+    if op.foreach_names:
+        takes_lists = any(param.type in (Type.TENSORS, Type.INTS, Type.DIMS) for param in op.params)
+        refuse(
+            takes_lists or not has_self or not one_tensor,
+            "must take a tensor and no list, and return one, for 'foreach'",
+        )
     if op.operator is not None:
         arity = OPERATORS[op.operator].arity
         required = [param for param in op.params if not param.has_default]
@@ -219,7 +224,7 @@ def _check_forms(op: Op) -> None:
         refuse(not fits or not one_tensor, f"must take {arity} tensors and return one to be '{op.operator}'")
 
 
-def parse_entry(entry: Field) -> Op:
+def parse_entry(entry: Field, in_pack: bool = False) -> Op:
     fields = replace(entry, label="an entry").mapping(_KEYS)
     for key in ("op", "args", "doc"):
         if key not in fields:
@@ -230,6 +235,9 @@ def parse_entry(entry: Field) -> Op:
 
     def function(key: str) -> str | None:
         return check_name(fields[key], fields[key].text(), "the C++ function") if key in fields else None
+
+    def texts(key: str) -> tuple[str, ...]:
+        return tuple(item.text() for item in fields[key].items()) if key in fields else ()
 
     name = check_name(fields["op"], fields["op"].text(), "the op name")
     formula = parse_expression(fields["formula"]) if "formula" in fields else None
@@ -262,10 +270,11 @@ def parse_entry(entry: Field) -> Op:
         public_names=tuple(item for item in dict.fromkeys(names) if "." not in item),
         qualified_names=tuple(item for item in dict.fromkeys(names) if "." in item),
         variants=variants,
+        foreach_names=_foreach_names(fields.get("foreach"), name),
         operator=fields["operator"].choice(OPERATORS) if "operator" in fields else None,
         dtypes=dtypes,
         primitive=flag("primitive"),
-        needs_kernel=flag("needs_kernel"),
+        needs_kernel=flag("needs_kernel", default="cpu_kernel" in fields and "composite" not in fields),
         takes_halves=flag("halves", default=True),
         widens=flag("widen"),
         differentiable=flag("differentiable", default=True) and not returns_bool,
@@ -277,8 +286,11 @@ def parse_entry(entry: Field) -> Op:
         shape=function("shape"),
         body=function("body"),
         composite=_composite(fields.get("composite"), params),
+        cpu_kernel=function("cpu_kernel"),
         gradients=_gradients(fields.get("backward"), name, params),
-        samples=tuple(item.text() for item in fields["samples"].items()) if "samples" in fields else (),
+        in_pack=in_pack,
+        samples=texts("samples"),
+        device_samples=texts("device_samples"),
         domain=_domain(fields["domain"]) if "domain" in fields else Op.domain,
         numpy=parse_expression(fields["numpy"]).text if "numpy" in fields else None,
     )

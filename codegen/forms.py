@@ -27,6 +27,12 @@ class Form:
     op: Op
     inplace: bool
     keywords: tuple[str, ...]  # those among out, requires_grad and inplace that it takes besides the op's arguments
+    foreach: bool = False
+
+    @property
+    def doc(self) -> str:
+        lead = "Makes one call for each position in the lists among its arguments. " if self.foreach else ""
+        return lead + self.op.doc
 
 
 def _keywords(op: Op, home: Home) -> tuple[str, ...]:
@@ -53,6 +59,10 @@ def callables(ops: Sequence[Op], home: Home) -> dict[str, list[Form]]:
             found.setdefault(name, []).append(Form(op, False, _keywords(op, home)))
             if "inplace" in op.variants and home not in ("linalg", "special"):
                 found.setdefault(f"{name}_", []).append(Form(op, True, ()))
+        for name in op.foreach_names if home in ("c_ops", "function") else ():
+            found.setdefault(f"_foreach_{name}", []).append(Form(op, False, (), foreach=True))
+            if op.elementwise or "inplace" in op.variants:
+                found.setdefault(f"_foreach_{name}_", []).append(Form(op, True, (), foreach=True))
     return dict(sorted(found.items()))
 
 

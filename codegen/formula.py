@@ -157,6 +157,7 @@ def _fuse(op: Op, gradient: Gradient, ops: Mapping[str, Op]) -> tuple[Gradient, 
         elementwise=True,
         formula=expression,
         derived=True,
+        in_pack=op.in_pack,
     )
     call = f"{fused.name}({', '.join(param.name for param in params)})"
     rewritten = Gradient(gradient.params, Expression(call, ast.parse(call, mode="eval").body, expression.where))

@@ -13,6 +13,8 @@ from typing import Literal
 Category = Literal["bool", "int", "float"]
 Constant = bool | int | float | str | tuple[int, ...] | None
 
+PACK_FAMILY = "pack"  # all of a pack's ops, whatever its files are called
+
 
 class Type(Enum):
     TENSOR = "Tensor"
@@ -142,6 +144,7 @@ class Op:
     public_names: tuple[str, ...] = ()  # ops that share one are overloads, tried in the order of the specs
     qualified_names: tuple[str, ...] = ()  # such as linalg.det, which is in that module whatever the variants are
     variants: frozenset[str] = frozenset()
+    foreach_names: tuple[str, ...] = ()  # of its forms over lists, without `_foreach_`
     operator: str | None = None
     dtypes: tuple[Category, ...] = ("bool", "int", "float")
     primitive: bool = False
@@ -160,16 +163,19 @@ class Op:
     shape: str | None = None  # the C++ shape rule; an op that has one can have kernels
     body: str | None = None  # a C++ function that needs no kernel, or launches its own
     composite: str | Expression | None = None  # a C++ function or an expression
+    cpu_kernel: str | None = None  # a C++ function, which only a pack can name
     gradients: tuple[Gradient, ...] = ()
     derived: bool = False  # the fused gradient of an elementwise op, made by the generator
+    in_pack: bool = False
 
     samples: tuple[str, ...] = ()
+    device_samples: tuple[str, ...] = ()  # have no `numpy` expression, so they only compare a device with the CPU
     domain: tuple[float, float] = (-2.0, 2.0)
     numpy: str | None = None
 
     @property
     def family(self) -> str:
-        return PurePath(self.where.file).stem
+        return PACK_FAMILY if self.in_pack else PurePath(self.where.file).stem
 
     @property
     def signature(self) -> str:

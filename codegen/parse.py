@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import cpp_sources, formula
-from .decomposition import check_decomposition, check_functions
+from .decomposition import check_decomposition, check_functions, check_pack_functions
 from .entry import parse_entry
 from .expression import translate_composite, translate_gradient
 from .forms import check_public_names
@@ -30,9 +30,13 @@ def _index(ops: Iterable[Op]) -> dict[str, Op]:
     return by_name
 
 
-def load_ops(paths: Sequence[Path], sources: Sequence[Path] = ()) -> tuple[Op, ...]:
-    """The ops of the spec files, in order. With `sources`, the C++ functions that they name are checked too."""
-    declared = _index(parse_entry(entry) for path in paths for entry in read_entries(path))
+def load_ops(paths: Sequence[Path], sources: Sequence[Path] | None = None, pack: Sequence[Path] = ()) -> tuple[Op, ...]:
+    """The ops of the spec files and then those of a pack's, in order.
+
+    With `sources`, the C++ functions that they name are checked too: those of the pack alone, if there is one.
+    """
+    files = [(path, False) for path in paths] + [(path, True) for path in pack]
+    declared = _index(parse_entry(entry, in_pack) for path, in_pack in files for entry in read_entries(path))
     by_name = _index(
         lowered for op in declared.values() for lowered in (formula.lower(op, declared) if op.elementwise else [op])
     )
@@ -43,8 +47,10 @@ def load_ops(paths: Sequence[Path], sources: Sequence[Path] = ()) -> tuple[Op, .
         for gradient in op.gradients:
             translate_gradient(op, gradient, by_name)
     check_public_names(ops)
-    functions = cpp_sources.scan(sources)
-    if sources:
+    functions = cpp_sources.scan(sources or ())
+    if pack and sources is not None:
+        check_pack_functions([op for op in ops if op.in_pack], cpp_sources.words(sources))
+    elif sources:
         check_functions(ops, functions)
     check_decomposition(ops, functions)
     return ops

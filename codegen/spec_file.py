@@ -51,6 +51,9 @@ class Field:
             raise self.error(f"{self.label} must be true or false, got '{self.text()}'")
         return text == "true"
 
+    def is_list(self) -> bool:
+        return isinstance(self.node, yaml.SequenceNode)
+
     def items(self) -> list[Field]:
         if not isinstance(self.node, yaml.SequenceNode):
             raise self.error(f"{self.label} must be a list")

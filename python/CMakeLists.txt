@@ -33,5 +33,7 @@ foreach(path IN LISTS written stubs ITEMS "${PROJECT_SOURCE_DIR}/codegen")
   file(CREATE_LINK "${path}" "${EAGERLY_PACKAGE}/${name}" SYMBOLIC)
 endforeach()
 
+include(development_files.cmake)
+
 install(DIRECTORY eagerly/ "${EAGERLY_GENERATED}/package/" "${PROJECT_SOURCE_DIR}/codegen" DESTINATION eagerly
   PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)

@@ -5,6 +5,7 @@
 
 #include "eagerly/autograd/op_node.h"
 #include "eagerly/autograd/views.h"
+#include "eagerly/dispatch/batch.h"
 #include "eagerly/dispatch/execute.h"
 #include "eagerly/dispatch/interceptor.h"
 #include "eagerly/dispatch/overlap.h"
@@ -207,6 +208,33 @@ void call_view(const Op& op, const Value* arguments, Results& out) {
 void call_inplace(const Op& op, const Value* arguments) {
   Results unused;
   proceed({op, arguments, Form::kInplace, {}, proceed}, unused);
+}
+
+void call_each(const Op& op, std::span<const Value> calls, bool inplace, Results& out) {
+  const size_t arity = op.params.size();
+  bool is_recorded = false;
+  for (size_t at = 0; at < calls.size(); at += arity) {
+    if (!needs_gradients(op, &calls[at])) continue;
+    is_recorded = true;
+    if (inplace || op.has(Op::kMutates)) require_rewritable(op.name, calls[at].tensor());
+  }
+  std::vector<Tensor> batched;
+  if (op.has(Op::kElementwise) && (this_thread.modes & kReroutedModes) == 0) {
+    if (inplace) check_inplace_batch(op, calls);
+    if (!is_recorded) batched = run_batches(op, calls, inplace);
+  }
+  for (size_t i = 0; i * arity < calls.size(); ++i) {
+    const bool is_done = !batched.empty() && batched[i].defined();
+    if (inplace) {
+      is_done ? bump_version(batched[i]) : call_inplace(op, &calls[i * arity]);
+    } else if (is_done) {
+      out.emplace_back(std::move(batched[i]));
+    } else {
+      Results results;
+      op.call(&calls[i * arity], results);
+      out.emplace_back(std::move(results[0]));
+    }
+  }
 }
 
 void call_out(const Op& op, const Value* arguments, TensorList outputs) {

@@ -6,6 +6,7 @@
 #include "eagerly/autograd/history.h"
 #include "eagerly/autograd/hooks.h"
 #include "eagerly/dispatch/execute.h"
+#include "eagerly/dispatch/streams.h"
 #include "gradient_ops.h"
 #include "task_graph.h"
 
@@ -210,6 +211,7 @@ Edge required_edge(const Tensor& tensor, size_t index, const char* what) {
 std::vector<Tensor> grad(const Edges& roots, TensorList grads, const Edges& inputs, BackwardOptions options) {
   require(!inputs.empty(), "grad requires non-empty inputs");
   const ScopedMode mode(kNoGrad, !options.create_graph);
+  join_streams();
   Pass pass(roots, inputs, options);
   pass.run(grads);
   return pass.captured();
@@ -217,6 +219,7 @@ std::vector<Tensor> grad(const Edges& roots, TensorList grads, const Edges& inpu
 
 void backward(const Edges& roots, TensorList grads, BackwardOptions options, const Edges& inputs) {
   const ScopedMode mode(kNoGrad, !options.create_graph);
+  join_streams();
   Pass pass(roots, inputs, options);
   pass.accumulate_targets();
   pass.run(grads);

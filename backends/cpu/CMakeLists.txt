@@ -45,6 +45,7 @@ target_include_directories(eagerly_cpu SYSTEM PRIVATE
 target_link_libraries(eagerly_cpu PUBLIC
   eagerly_abi OpenMP::OpenMP_CXX "${EAGERLY_SLEEF_LIBRARY}" "${EAGERLY_DNNL_LIBRARY}" "${EAGERLY_OPENBLAS_LIBRARY}")
 
+# Op packs compile their formulas with the settings below, which python/eagerly/_packs/compiler.py repeats.
 # AVX-512, AVX2 and whatever the compiler assumes of every processor: each further target adds a third to the build.
 target_compile_definitions(eagerly_cpu PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_BASELINE_TARGETS))" HWY_IS_DEBUG_BUILD=0)

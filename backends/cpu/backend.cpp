@@ -88,8 +88,15 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
   const std::optional<Target> target = choose_target();
   if (!target) return host->fail(nullptr, EG_ERROR, "EAGERLY_CPU_TARGET must be avx512, avx2 or baseline");
 
-  const eg_device device{sizeof(eg_device), EG_ABI_VERSION, EG_DEVICE_HOST_MEMORY, 1, "cpu", nullptr, allocate,
-                         release,           copy_bytes};
+  eg_device device{};
+  device.struct_size = sizeof(eg_device);
+  device.abi_version = EG_ABI_VERSION;
+  device.flags = EG_DEVICE_HOST_MEMORY;
+  device.count = 1;
+  device.name = "cpu";
+  device.allocate = allocate;
+  device.free = release;
+  device.copy = copy_bytes;
   int32_t device_id = 0;
   if (const eg_status status = host->register_device(&device, &device_id); status != EG_OK) return status;
 

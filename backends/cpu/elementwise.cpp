@@ -1,8 +1,6 @@
 // The short way from a call to its loop, for small tensors that need no conversion.
 #include "elementwise.h"
 
-#include <string_view>
-
 #include "arguments.h"
 
 namespace eagerly::cpu {
@@ -96,22 +94,10 @@ eg_kernel_fn kernel_for(const ElementwiseOp& op) {
   }
 }
 
-// A tensor of negative exponents truncates instead, as in PyTorch.
-eg_status run_integer_power(eg_context* context, const eg_value* values, int32_t count) {
-  if (values[1].tag == EG_VALUE_INT && values[1].as.integer < 0) {
-    return context->host->fail(context, EG_ERROR, "Integers to negative integer powers are not allowed.");
-  }
-  return context->dtype == EG_INT64 ? run_directly<int64_t, 2, false>(context, values, count)
-                                    : run_in_tiles(context, values, count);
-}
-
 template <class T>
 void register_type(Registrar& registrar, const ElementwiseOp& op, uint32_t narrower_dtypes) {
   if (loop_for<T>(op) == nullptr) return;
   constexpr uint32_t kFlags = EG_KERNEL_CASTS | EG_KERNEL_TAKES_NUMBERS;
-  if (std::is_integral_v<T> && std::string_view(op.name) == "pow") {
-    return registrar.add(op.name, op.signature, 1U << dtype_of<T>() | narrower_dtypes, run_integer_power, &op, kFlags);
-  }
   const bool has_own_kernel = std::is_same_v<T, float> && op.small_floats != nullptr;
   registrar.add(op.name, op.signature, 1U << dtype_of<T>(), has_own_kernel ? op.small_floats : kernel_for<T>(op), &op,
                 kFlags);

@@ -40,10 +40,10 @@ struct ElementwiseOp {
   eg_kernel_fn small_floats;
 };
 
-// `op` must outlive the backend.
-void register_elementwise(Registrar& registrar, const ElementwiseOp& op);
+// `op` must outlive the backend. These two are exported for the loops of op packs.
+[[gnu::visibility("default")]] void register_elementwise(Registrar& registrar, const ElementwiseOp& op);
 
-eg_status run_floats(eg_context* context, const eg_value* values, int32_t count);
+[[gnu::visibility("default")]] eg_status run_floats(eg_context* context, const eg_value* values, int32_t count);
 
 // Takes any call: any layout, any mix of dtypes, and any size.
 eg_status run_in_tiles(eg_context* context, const eg_value* values, int32_t count);

@@ -18,8 +18,8 @@ class Registrar {
   Registrar(const eg_host& host, int32_t device_id, Target target)
       : host_(&host), device_id_(device_id), target_(target) {}
 
-  void add(const char* op, const char* signature, uint32_t dtypes, eg_kernel_fn run, const void* data = nullptr,
-           uint32_t flags = 0);
+  [[gnu::visibility("default")]] void add(const char* op, const char* signature, uint32_t dtypes, eg_kernel_fn run,
+                                          const void* data = nullptr, uint32_t flags = 0);
 
   [[nodiscard]] Target target() const { return target_; }
   [[nodiscard]] eg_status status() const { return status_; }

@@ -8,7 +8,7 @@ namespace eagerly::cpu {
 enum class Target { kBaseline, kAvx2, kAvx512 };
 
 // The best target that this processor has, or the lower one that EAGERLY_CPU_TARGET names. Empty for an unknown name.
-std::optional<Target> choose_target();
+[[gnu::visibility("default")]] std::optional<Target> choose_target();
 
 template <class Function>
 Function for_target(Target target, Function baseline, Function avx2, Function avx512) {

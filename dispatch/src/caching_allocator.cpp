@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <list>
+
+#include "eagerly/dispatch/streams.h"
 
 namespace eagerly {
 namespace {
@@ -22,61 +25,177 @@ size_t size_of(size_t bin) { return (kSteps + bin % kSteps + 1) << (bin / kSteps
 
 }  // namespace
 
-CachingAllocator::CachingAllocator(const eg_device& device, int32_t index, size_t limit)
-    : device_(device), index_(index), limit_(limit), bins_(kBinCount) {}
+// Freed blocks that queued work may still use. Those freed between two looks share their events.
+struct CachingAllocator::Quarantine {
+  struct Batch {
+    std::vector<std::pair<void*, size_t>> blocks;  // with their bins
+    std::vector<Event> events;                     // none yet in the latest batch
+  };
+
+  std::list<Batch> batches;
+  size_t bytes = 0;
+};
+
+CachingAllocator::CachingAllocator(const eg_device& callbacks, Device device, size_t limit)
+    : callbacks_(callbacks), device_(device), limit_(limit), bins_(kBinCount) {}
+
+CachingAllocator::~CachingAllocator() { trim(0); }
+
+[[gnu::always_inline]] inline void CachingAllocator::count_allocation(size_t size) {
+  stats_.allocated += size;
+  stats_.peak_allocated = std::max(stats_.peak_allocated, stats_.allocated);
+}
+
+[[gnu::always_inline]] inline void* CachingAllocator::take(size_t bin) {
+  const std::lock_guard lock(mutex_);
+  if (bins_[bin].empty()) return nullptr;
+  void* memory = bins_[bin].back().memory;
+  bins_[bin].pop_back();
+  stats_.cached -= size_of(bin);
+  count_allocation(size_of(bin));
+  return memory;
+}
 
 void* CachingAllocator::allocate(size_t bytes) {
+  void* memory = take(bin_of(bytes));
+  return memory != nullptr ? memory : allocate_anew(bytes);
+}
+
+[[gnu::noinline]] void* CachingAllocator::allocate_anew(size_t bytes) {
   const size_t bin = bin_of(bytes);
-  if (const std::lock_guard lock(mutex_); !bins_[bin].empty()) {
-    void* memory = bins_[bin].back().memory;
-    bins_[bin].pop_back();
-    cached_bytes_ -= size_of(bin);
-    return memory;
-  }
+  reclaim(/*waits=*/false);
+  if (void* memory = take(bin)) return memory;
   // A block that will never be cached gains nothing from rounding.
   const size_t size = size_of(bin) > limit_ ? bytes : size_of(bin);
-  if (void* memory = device_.allocate(device_.data, index_, size)) return memory;
-  empty_cache();
-  return device_.allocate(device_.data, index_, size);
+  void* memory = callbacks_.allocate(callbacks_.data, device_.index, size);
+  if (memory == nullptr) {
+    empty_cache();
+    memory = callbacks_.allocate(callbacks_.data, device_.index, size);
+  }
+  const std::lock_guard lock(mutex_);
+  if (memory != nullptr) count_allocation(size);
+  return memory;
 }
 
 void CachingAllocator::free(void* memory, size_t bytes) {
   const size_t bin = bin_of(bytes);
-  if (size_of(bin) > limit_) return device_.free(device_.data, index_, memory);
-  const std::lock_guard lock(mutex_);
+  const size_t size = size_of(bin);
+  std::unique_lock lock(mutex_);
+  stats_.allocated -= size > limit_ ? bytes : size;
+  if (size > limit_) [[unlikely]] {
+    lock.unlock();
+    return give_back({memory});
+  }
+  if (quarantine_ != nullptr) [[unlikely]] {
+    return hold_back(memory, bin);
+  }
   bins_[bin].push_back({memory, ++clock_});
-  cached_bytes_ += size_of(bin);
+  stats_.cached += size;
+  if (stats_.cached <= limit_) [[likely]] {
+    return;
+  }
+  lock.unlock();
   // Trimming well below the limit spreads its cost over many frees.
-  if (cached_bytes_ > limit_) trim(limit_ - limit_ / 4);
+  trim(limit_ - limit_ / 4);
+}
+
+void CachingAllocator::hold_back(void* memory, size_t bin) {
+  auto& batches = quarantine_->batches;
+  if (batches.empty() || !batches.back().events.empty()) batches.emplace_back();
+  batches.back().blocks.emplace_back(memory, bin);
+  quarantine_->bytes += size_of(bin);
+}
+
+// Moves the blocks that no stream needs any more into the cache.
+void CachingAllocator::reclaim(bool waits) {
+  std::unique_lock lock(mutex_);
+  if (quarantine_ == nullptr || quarantine_->batches.empty()) return;
+  // A host that runs far ahead of its device would otherwise take all of its memory.
+  waits = waits || quarantine_->bytes > limit_;
+  std::list<Quarantine::Batch> open = std::move(quarantine_->batches);
+  std::list<Quarantine::Batch> done;
+  quarantine_->batches.clear();
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    if (waits) synchronize(device_);
+    for (Quarantine::Batch& batch : open) {
+      if (!waits && batch.events.empty()) batch.events = mark_streams(device_);
+    }
+    while (!open.empty() && (waits || std::ranges::all_of(open.front().events, &Event::has_happened))) {
+      done.splice(done.end(), open, open.begin());
+    }
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  quarantine_->batches.splice(quarantine_->batches.begin(), open);
+  for (const Quarantine::Batch& batch : done) {
+    for (const auto& [memory, bin] : batch.blocks) {
+      bins_[bin].push_back({memory, ++clock_});
+      stats_.cached += size_of(bin);
+      quarantine_->bytes -= size_of(bin);
+    }
+  }
+  const bool is_over_limit = stats_.cached > limit_;
+  lock.unlock();
+  if (failure) std::rethrow_exception(failure);
+  if (is_over_limit) trim(limit_ - limit_ / 4);
 }
 
 void CachingAllocator::empty_cache() {
-  const std::lock_guard lock(mutex_);
+  reclaim(/*waits=*/true);
   trim(0);
 }
 
-size_t CachingAllocator::cached_bytes() {
+void CachingAllocator::share_among_streams() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (quarantine_ != nullptr) return;
+    quarantine_ = std::make_unique<Quarantine>();
+  }
+  // The blocks that are cached already may be in use by the first stream.
+  synchronize_quietly(device_);
+}
+
+MemoryStats CachingAllocator::stats() {
   const std::lock_guard lock(mutex_);
-  return cached_bytes_;
+  MemoryStats stats = stats_;
+  if (quarantine_ != nullptr) stats.cached += quarantine_->bytes;
+  return stats;
+}
+
+void CachingAllocator::reset_peak() {
+  const std::lock_guard lock(mutex_);
+  stats_.peak_allocated = stats_.allocated;
 }
 
 void CachingAllocator::trim(size_t limit) {
+  std::vector<void*> oldest;
   std::vector<size_t> dropped(kBinCount, 0);
   std::vector<size_t> filled;
+  std::unique_lock lock(mutex_);
   for (size_t bin = 0; bin < kBinCount; ++bin) {
     if (!bins_[bin].empty()) filled.push_back(bin);
   }
   const auto oldest_in = [&](size_t bin) {
     return dropped[bin] < bins_[bin].size() ? bins_[bin][dropped[bin]].freed_at : UINT64_MAX;
   };
-  while (cached_bytes_ > limit) {
+  while (stats_.cached > limit) {
     const size_t bin = *std::ranges::min_element(filled, {}, oldest_in);
-    device_.free(device_.data, index_, bins_[bin][dropped[bin]++].memory);
-    cached_bytes_ -= size_of(bin);
+    oldest.push_back(bins_[bin][dropped[bin]++].memory);
+    stats_.cached -= size_of(bin);
   }
   for (const size_t bin : filled) {
     bins_[bin].erase(bins_[bin].begin(), bins_[bin].begin() + static_cast<ptrdiff_t>(dropped[bin]));
   }
+  lock.unlock();
+  give_back(oldest);
+}
+
+void CachingAllocator::give_back(const std::vector<void*>& blocks) const {
+  if (!blocks.empty() && callbacks_.synchronize != nullptr) synchronize_quietly(device_);
+  for (void* memory : blocks) callbacks_.free(callbacks_.data, device_.index, memory);
 }
 
 }  // namespace eagerly

@@ -4,7 +4,10 @@
 
 #include "eagerly/dispatch/copy.h"
 #include "eagerly/dispatch/execute.h"
+#include "eagerly/dispatch/fallback.h"
+#include "eagerly/dispatch/inspection.h"
 #include "eagerly/dispatch/overlap.h"
+#include "elementwise_launch.h"
 
 namespace eagerly {
 namespace {
@@ -35,40 +38,36 @@ bool is_wide_factor(const Op& op, const ElementwisePlan& plan, const Value& argu
          (name == "mul" || name == "div");
 }
 
-// The output has the plan's shape, result dtype and device. Returns false if there is no kernel, or it declines.
+bool run_kernel(const Op& op, const Kernel kernel, const ElementwisePlan& plan, const Tensor& output) {
+  if (kernel.run == nullptr) return false;
+  StandIns stand_ins;
+  std::array<Value, EG_MAX_OPERANDS> values;
+  prepare_values(op, plan, kernel.flags, output, values.data(), stand_ins);
+  return launch(op, kernel, plan.device, plan.compute, {values.data(), op.params.size() + 1});
+}
+
+Tensor run_planned(const Op& op, const ElementwisePlan& plan);
+
+[[gnu::noinline]] void run_in_float(const Op& op, ElementwisePlan plan, const Tensor& output) {
+  if (plan.result == plan.compute) plan.result = DType::kFloat32;
+  plan.compute = DType::kFloat32;
+  copy_into(output, run_planned(op, plan));
+}
+
+// The output has the plan's shape, result dtype and device. Returns false if the formula must stand in for a kernel.
 bool try_kernel(const Op& op, const ElementwisePlan& plan, const Tensor& output) {
   const Backend& backend = backend_of(plan.device);
   if (output.numel() == 0 || !backend.has_memory()) return true;
   const Kernel kernel = backend.kernel(op.id, plan.compute);
-  if (kernel.run == nullptr) return false;
-  const size_t count = op.params.size();
-  SmallVector<Tensor, EG_MAX_OPERANDS> stand_ins;
-  std::array<Value, EG_MAX_OPERANDS> values;
-  for (size_t i = 0; i < count; ++i) {
-    if ((kernel.flags & EG_KERNEL_TAKES_NUMBERS) != 0 && is_wide_factor(op, plan, plan.arguments[i])) {
-      values[i] = Value(Scalar(item(plan.arguments[i].tensor()).real()));
-      continue;
-    }
-    Tensor replacement = stand_in(op, plan, i, kernel.flags, output);
-    values[i] = replacement.defined() ? Value(stand_ins.emplace_back(std::move(replacement))) : plan.arguments[i];
-  }
-  values[count] = Value(output);
-  return launch(op, kernel, plan.device, plan.compute, {values.data(), count + 1});
-}
-
-// The result is laid out like the first operand that is not broadcast.
-Tensor allocate_result(const Op& op, const ElementwisePlan& plan) {
-  for (size_t i = 0; i < op.params.size(); ++i) {
-    const Tensor& tensor = plan.arguments[i].tensor();
-    if (plan.arguments[i].is_tensor() && same_shape(tensor.shape(), plan.shape) && !repeats_elements(tensor)) {
-      return allocate_like(tensor, plan.result, plan.device);
-    }
-  }
-  return allocate_tensor(plan.shape, plan.result, plan.device);
+  const bool lacks_half = kernel.run == nullptr && op.formula.empty() && is_half(plan.compute) &&
+                          backend.kernel(op.id, DType::kFloat32).run != nullptr;
+  if (lacks_half || would_round_a_number(op, plan, kernel)) return run_in_float(op, plan, output), true;
+  return run_kernel(op, kernel, plan, output) ||
+         (op.formula.empty() && run_kernel(op, cpu_round_trip(op, plan.device, plan.compute), plan, output));
 }
 
 Tensor run_unrecorded_formula(const Op& op, const ElementwisePlan& plan) {
-  if (op.formula.empty()) fail_without_kernel(op, plan.device, plan.compute);
+  const Detour detour(op, plan.device, &RouteCounts::decompositions);
   const ScopedMode no_grad(kNoGrad, true);
   return run_formula(op, plan);
 }
@@ -98,6 +97,45 @@ bool try_plain_call_into(const Op& op, const Value* arguments, const Tensor& out
 
 }  // namespace
 
+Tensor allocate_result(const Op& op, const ElementwisePlan& plan) {
+  for (size_t i = 0; i < op.params.size(); ++i) {
+    const Tensor& tensor = plan.arguments[i].tensor();
+    if (plan.arguments[i].is_tensor() && same_shape(tensor.shape(), plan.shape) && !repeats_elements(tensor)) {
+      return allocate_like(tensor, plan.result, plan.device);
+    }
+  }
+  return allocate_tensor(plan.shape, plan.result, plan.device);
+}
+
+bool can_write_directly(const Op& op, const ElementwisePlan& plan, const Tensor& output) {
+  return output.dtype() == plan.result && output.device() == plan.device && !can_fail(op, plan.compute);
+}
+
+bool would_round_a_number(const Op& op, const ElementwisePlan& plan, const Kernel& kernel) {
+  if (!is_half(plan.compute) || kernel.run == nullptr || (kernel.flags & EG_KERNEL_TAKES_NUMBERS) != 0) return false;
+  for (size_t i = 0; i < op.params.size(); ++i) {
+    const Value& argument = plan.arguments[i];
+    if (is_wide_factor(op, plan, argument)) return true;
+    if (argument.is_tensor() || op.params[i].type == ParamType::kScalar) continue;
+    if (argument.scalar().converted(plan.compute).real() != argument.scalar().real()) return true;
+  }
+  return false;
+}
+
+void prepare_values(const Op& op, const ElementwisePlan& plan, uint32_t flags, const Tensor& output, Value* values,
+                    StandIns& stand_ins) {
+  const size_t count = op.params.size();
+  for (size_t i = 0; i < count; ++i) {
+    if ((flags & EG_KERNEL_TAKES_NUMBERS) != 0 && is_wide_factor(op, plan, plan.arguments[i])) {
+      values[i] = Value(Scalar(item(plan.arguments[i].tensor()).real()));
+      continue;
+    }
+    Tensor replacement = stand_in(op, plan, i, flags, output);
+    values[i] = replacement.defined() ? Value(stand_ins.emplace_back(std::move(replacement))) : plan.arguments[i];
+  }
+  values[count] = Value(output);
+}
+
 bool describe_broadcast(const Tensor& tensor, const Tensor& lead, eg_tensor& description, std::span<int64_t> strides) {
   const int64_t added = lead.rank() - tensor.rank();
   if (added < 0 || lead.rank() > std::ssize(strides)) return false;
@@ -126,9 +164,7 @@ void run_elementwise_into(const Op& op, const Value* arguments, const Tensor& ou
   if (try_plain_call_into(op, arguments, output)) return;
   const ElementwisePlan plan(op, arguments);
   require_storable(op, plan.shape, plan.result, plan.device, output);
-  if (output.dtype() != plan.result || output.device() != plan.device || can_fail(op, plan.compute)) {
-    return copy_into(output, run_planned(op, plan));
-  }
+  if (!can_write_directly(op, plan, output)) return copy_into(output, run_planned(op, plan));
   if (!try_kernel(op, plan, output)) copy_into(output, run_unrecorded_formula(op, plan));
 }
 

@@ -61,6 +61,9 @@ Scalar convert_number(const Op& op, const Param& param, Scalar number, DType dty
   require(!number.is_floating() || number.real() == std::trunc(number.real()),
           "{}: '{}' is {}, but the tensors are {}; convert them to floating point first", op.name, param.name, number,
           dtype);
+  // A tensor of negative exponents truncates instead, as in PyTorch.
+  require(number.real() >= 0 || std::string_view(op.name) != "pow" || &param != &op.params[1],
+          "pow: Integers to negative integer powers are not allowed.");
   const bool negated_fits = param.type == ParamType::kScalar && Scalar(-number.real()).fits(dtype);
   if (number.is_floating() || !(op.has(Op::kWraps) || negated_fits)) require_fits(op.name, number, dtype);
   return number.converted(dtype);

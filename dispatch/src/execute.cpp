@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 
 #include "eagerly/dispatch/copy.h"
+#include "eagerly/dispatch/fallback.h"
+#include "eagerly/dispatch/inspection.h"
 #include "eagerly/dispatch/launch.h"
 #include "eagerly/dispatch/overlap.h"
 
@@ -81,9 +84,9 @@ bool is_widening(DType from, DType to) { return promote_types(from, to) == to &&
 }
 
 // Returns false, with `out` empty, if there is no kernel or it declines.
-bool try_kernel(const Op& op, const Plan& plan, const Value* arguments, Results& out) {
+[[gnu::always_inline]] inline bool try_kernel(const Op& op, const Kernel kernel, const Plan& plan,
+                                              const Value* arguments, Results& out) {
   const Backend& backend = backend_of(plan.device);
-  const Kernel kernel = backend.kernel(op.id, plan.dtype);
   const size_t count = op.params.size();
   std::array<Value, kMaxParams + kMaxResults> values;
   int64_t produced = 0;
@@ -105,6 +108,12 @@ bool try_kernel(const Op& op, const Plan& plan, const Value* arguments, Results&
   }
   out.clear();
   return false;
+}
+
+[[gnu::noinline]] void run_on_cpu(const Op& op, const Plan& plan, const Value* arguments, Results& out) {
+  if (!try_kernel(op, cpu_round_trip(op, plan.device, plan.dtype), plan, arguments, out)) {
+    fail_without_kernel(op, plan.device, plan.dtype);
+  }
 }
 
 bool shares_an_argument(const Op& op, const Value* arguments, const Tensor& result) {
@@ -131,7 +140,7 @@ void call_composite(const Op& op, const Value* arguments, Results& out) {
 
 // Gives the composite what a kernel would get, and makes its results what a kernel's would be.
 void run_planned_composite(const Op& op, const Plan& plan, const Value* arguments, Results& out) {
-  if (op.composite == nullptr) fail_without_kernel(op, plan.device, plan.dtype);
+  if (op.composite == nullptr) return run_on_cpu(op, plan, arguments, out);
   SmallVector<Value, 8> values(std::span(arguments, op.params.size()));
   SmallVector<Tensor, 4> converted;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -200,15 +209,19 @@ void run_without_shape_rule(const Op& op, const Value* arguments, Results& out) 
   }
   out.emplace_back(target);
   if (may_use_kernel) {
-    const Kernel kernel = backend.kernel(op.id, plan.dtype);
     std::array<Value, kMaxParams> canonical = values;
     make_dims_canonical(op, target, canonical.data());
-    if (target.numel() == 0 || !backend.has_memory() ||
-        (kernel.run != nullptr && launch(op, kernel, plan.device, plan.dtype, {canonical.data(), count}))) {
+    const auto runs = [&](const Kernel kernel) {
+      return kernel.run != nullptr && launch(op, kernel, plan.device, plan.dtype, {canonical.data(), count});
+    };
+    if (target.numel() == 0 || !backend.has_memory() || runs(backend.kernel(op.id, plan.dtype)) ||
+        (op.composite == nullptr && runs(cpu_round_trip(op, plan.device, plan.dtype)))) {
       return target.version().set(target.version().get() + 1);
     }
   }
   if (op.composite == nullptr) fail_without_kernel(op, plan.device, plan.dtype);
+  std::optional<Detour> detour;
+  if (may_use_kernel) detour.emplace(op, plan.device, &RouteCounts::decompositions);
   Results same;
   op.composite(values.data(), same);
 }
@@ -216,7 +229,10 @@ void run_without_shape_rule(const Op& op, const Value* arguments, Results& out) 
 [[gnu::noinline]] void run_with_shape_rule(const Op& op, const Value* arguments, Results& out) {
   if (op.has(Op::kMutates)) return run_mutation(op, arguments, out, /*may_use_kernel=*/true);
   const Plan plan(op, arguments);
-  if (!try_kernel(op, plan, arguments, out)) run_planned_composite(op, plan, arguments, out);
+  if (try_kernel(op, backend_of(plan.device).kernel(op.id, plan.dtype), plan, arguments, out)) return;
+  if (op.composite == nullptr) return run_on_cpu(op, plan, arguments, out);
+  const Detour detour(op, plan.device, &RouteCounts::decompositions);
+  run_planned_composite(op, plan, arguments, out);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "device_status.h"
+
 namespace eagerly {
 
 struct KernelExtras : PoolAllocated<Pooled::kOther> {
@@ -46,7 +48,7 @@ bool launch_pinned(const Op& op, Kernel kernel, Device device, DType dtype, std:
   SmallVector<Value, EG_MAX_OPERANDS> pinned(values);
   aliases.reserve(tensor_count);
   for (size_t i = 0; i < values.size(); ++i) {
-    const bool written = i >= op.params.size() || (i == 0 && op.has(Op::kMutates));
+    const bool written = op.writes_value(i);
     const size_t first = aliases.size();
     for (const Tensor& tensor : values[i].held_tensors()) {
       const Pin& pin = pins.emplace_back(tensor.storage(), written ? Access::kWrite : Access::kRead);
@@ -83,20 +85,21 @@ void* allocate_scratch(eg_context* context, size_t bytes) noexcept {
     void* memory = is_pooled ? pool_allocate(bytes, Pooled::kOther) : allocator->allocate(bytes);
     if (memory != nullptr) scratch.push_back({memory, bytes, allocator});
     return memory;
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     return nullptr;
   }
 }
 
-bool finish_kernel(const Op& op, KernelContext& context, eg_status status) {
+bool finish_kernel(const char* name, KernelContext& context, eg_status status) {
   const std::unique_ptr<KernelExtras> extras(std::exchange(context.extras, nullptr));
   if (status == EG_OK || status == EG_DECLINED) return status == EG_OK;
-  const ErrorKind kind = status == EG_INDEX_ERROR     ? ErrorKind::kOutOfBounds
-                         : status == EG_OUT_OF_MEMORY ? ErrorKind::kOutOfMemory
-                                                      : ErrorKind::kRuntime;
-  if (extras != nullptr && !extras->message.empty()) fail(kind, "{}: {}", op.name, extras->message);
-  if (status == EG_OUT_OF_MEMORY) fail(kind, "{}: out of memory on {}", op.name, context.device);
-  fail(kind, "{}: the kernel for {} failed with the status {}", op.name, context.device, status);
+  const ErrorKind kind = error_kind_of(status);
+  if (extras != nullptr && !extras->message.empty()) {
+    if (context.device == Device()) fail(kind, "{}: {}", name, extras->message);
+    fail(kind, "{}: {} (on {})", name, extras->message, context.device);
+  }
+  if (status == EG_OUT_OF_MEMORY) fail(kind, "{}: out of memory on {}", name, context.device);
+  fail(kind, "{}: the kernel for {} failed with the status {}", name, context.device, status);
 }
 
 bool launch(const Op& op, const Kernel& kernel, Device device, DType dtype, std::span<const Value> values) {
@@ -113,10 +116,6 @@ bool launch(const Op& op, const Kernel& kernel, Device device, DType dtype, std:
     return launch_pinned(op, kernel, device, dtype, values, is_long);
   }
   return launch_directly(op, kernel, device, dtype, values);
-}
-
-void fail_without_kernel(const Op& op, Device device, DType dtype) {
-  fail(ErrorKind::kNotImplemented, "{}: the device {} has no kernel for this call in {}", op.name, device, dtype);
 }
 
 }  // namespace eagerly

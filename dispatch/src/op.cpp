@@ -3,6 +3,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "registration.h"
+
 namespace eagerly {
 namespace {
 
@@ -38,7 +40,8 @@ void register_ops(std::span<Op* const> ops) {
     registry().by_id.push_back(op);
     registry().by_name.emplace(op->name, op);
   }
-  resize_kernel_tables();
+  refresh_kernel_tables();
+  install_waiting_kernels();
 }
 
 std::span<const Op* const> registered_ops() { return registry().by_id; }

@@ -7,19 +7,6 @@
 namespace eagerly {
 namespace {
 
-struct ByteRange {
-  uintptr_t begin;
-  uintptr_t end;
-};
-
-// Within one storage, offsets are enough. Two borrowed ones can cover the same addresses.
-ByteRange bytes_of(const Tensor& tensor, bool by_address) {
-  const int64_t size = element_size(tensor.dtype());
-  const uintptr_t origin = by_address ? reinterpret_cast<uintptr_t>(tensor.description()->memory) : 0;
-  const uintptr_t begin = origin + static_cast<uintptr_t>(tensor.offset() * size);
-  return {begin, begin + static_cast<uintptr_t>(extent(tensor.shape(), tensor.strides()) * size)};
-}
-
 // How far the other dimensions whose strides are no larger get together.
 int64_t reach_within(const Tensor& tensor, int64_t dim) {
   int64_t reach = 0;
@@ -65,6 +52,13 @@ int64_t extent(IntList shape, IntList strides) {
     require(!overflows, "the shape {} with strides {} overflows", shape, strides);
   }
   return span;
+}
+
+ByteRange bytes_of(const Tensor& tensor, bool by_address) {
+  const int64_t size = element_size(tensor.dtype());
+  const uintptr_t origin = by_address ? reinterpret_cast<uintptr_t>(tensor.description()->memory) : 0;
+  const uintptr_t begin = origin + static_cast<uintptr_t>(tensor.offset() * size);
+  return {begin, begin + static_cast<uintptr_t>(extent(tensor.shape(), tensor.strides()) * size)};
 }
 
 bool is_dense(const Tensor& tensor) {

@@ -1,14 +1,12 @@
 #include "eagerly/dispatch/storage.h"
 
+#include "eagerly/dispatch/inspection.h"
+
 namespace eagerly {
-namespace {
-
-CachingAllocator& allocator_of(Device device) { return *backend_of(device).allocators[device.index]; }
-
-}  // namespace
 
 Ref<Storage> Storage::allocate_apart(size_t bytes, Device device) {
-  const Kind kind = backend_of(device).has_memory() ? Kind::kCached : Kind::kNoMemory;
+  const Backend& backend = backend_of(device);
+  const Kind kind = !backend.has_memory() ? Kind::kNoMemory : backend.is_guarded ? Kind::kGuarded : Kind::kCached;
   void* block = pool_allocate(kHeaderBytes, Pooled::kStorage);
   auto storage = Ref<Storage>::adopt(::new (block) Storage(kind, device, nullptr, bytes));
   storage->restore();
@@ -23,24 +21,33 @@ Ref<Storage> Storage::borrow(void* memory, size_t bytes, Device device, Deleter 
   return Ref<Storage>::adopt(storage);
 }
 
+void Storage::free_memory() noexcept {
+  if (memory_ == nullptr || (kind_ != Kind::kCached && kind_ != Kind::kGuarded)) return;
+  if (kind_ == Kind::kGuarded) check_guard_margin(device_, memory_, bytes_);
+  allocator_of(device_).free(std::exchange(memory_, nullptr), bytes_ + (kind_ == Kind::kGuarded ? kGuardBytes : 0));
+}
+
 void Storage::destroy_apart() noexcept {
   if (kind_ == Kind::kBorrowed) deleter_(owner_);
-  if (kind_ == Kind::kCached && memory_ != nullptr) allocator_of(device_).free(memory_, bytes_);
+  free_memory();
   pool_free(this, kHeaderBytes, Pooled::kStorage);
 }
 
 void Storage::evict() {
   require(is_managed(), "only a managed storage can be evicted");
   require(pins_.get() == 1, "a storage cannot be evicted while a kernel or an exported array uses it");
-  if (kind_ == Kind::kCached && memory_ != nullptr) allocator_of(device_).free(std::exchange(memory_, nullptr), bytes_);
+  free_memory();
   resident_ = false;
 }
 
 void* Storage::restore() {
-  if (kind_ == Kind::kCached && memory_ == nullptr) {
-    memory_ = allocator_of(device_).allocate(bytes_);
-    if (memory_ == nullptr)
-      fail(ErrorKind::kOutOfMemory, "out of memory: cannot allocate {} bytes on {}", bytes_, device_);
+  if (memory_ == nullptr && (kind_ == Kind::kCached || kind_ == Kind::kGuarded)) {
+    memory_ = allocator_of(device_).allocate(bytes_ + (kind_ == Kind::kGuarded ? kGuardBytes : 0));
+    if (memory_ == nullptr) {
+      fail(ErrorKind::kOutOfMemory, "out of memory: cannot allocate {} bytes on {}, where {} are in use", bytes_,
+           device_, allocator_of(device_).stats().allocated);
+    }
+    if (kind_ == Kind::kGuarded) write_guard_pattern(device_, memory_, bytes_);
   }
   resident_ = true;
   return memory_;

@@ -22,6 +22,7 @@
   args: (Tensor input)
   doc: The logistic function, `1 / (1 + exp(-input))`.
   names: [sigmoid, special.expit]
+  foreach: true
   formula: 1 / (1 + exp(-input))
   variants: [function, method, inplace, out, nn]
   backward:
@@ -155,6 +156,7 @@
   doc: The `softmax` of the negated input.
   composite: softmin_composite
   variants: [nn]
+  device_samples: ["T(3, 4), 1"]
 
 - op: gumbel_softmax
   args: (Tensor logits, Operand tau=1, bool hard=False, float eps=1e-10, int dim=-1)
@@ -166,6 +168,7 @@
   dtypes: [float]
   effects: {random: true}
   variants: [nn]
+  device_samples: ["T(3, 4)", "T(3, 4), 0.5, True"]
 
 - op: nn_softsign
   args: (Tensor input)

@@ -1,6 +1,7 @@
 - op: add
   args: (Operand input, Operand other, *, Scalar alpha=1)
   doc: Adds `alpha * other` to `input`.
+  foreach: true
   elementwise: true
   primitive: true
   dtypes: [bool, int, float]
@@ -17,6 +18,7 @@
   args: (Operand input, Operand other, *, Scalar alpha=1)
   doc: Subtracts `alpha * other` from `input`.
   names: [sub, subtract]
+  foreach: true
   formula: input + other * alpha * -1
   dtypes: [int, float]
   overflow: wrap
@@ -32,6 +34,7 @@
   args: (Operand input, Operand other)
   doc: Multiplies elementwise.
   names: [mul, multiply]
+  foreach: true
   elementwise: true
   primitive: true
   dtypes: [bool, int, float]
@@ -47,6 +50,7 @@
   args: (Operand input, Operand other)
   doc: Divides elementwise. Integers give floats.
   names: [div, divide, true_divide]
+  foreach: true
   elementwise: true
   primitive: true
   variants: [function, method, inplace, out, numbers]
@@ -87,6 +91,7 @@
 - op: pow
   args: (Operand input, Operand exponent)
   doc: Raises `input` to a power. An integer to a negative power is truncated toward zero.
+  foreach: true
   elementwise: true
   primitive: true
   dtypes: [int, float]
@@ -101,6 +106,7 @@
   args: (Tensor input)
   doc: Negates each element.
   names: [neg, negative]
+  foreach: true
   formula: input * -1
   dtypes: [int, float]
   operator: neg
@@ -112,6 +118,7 @@
   args: (Tensor input)
   doc: The absolute value of each element.
   names: [abs, absolute]
+  foreach: true
   formula: where(input <= 0, 0 - input, input)
   dtypes: [int, float]
   operator: abs
@@ -123,6 +130,7 @@
   args: (Tensor input)
   doc: 1 for positive elements, -1 for negative ones, and 0 for zero and NaN.
   names: [sign, sgn]
+  foreach: true
   formula: where(input < 0, -1, input > 0)
   dtypes: [bool, int, float]
   backward:
@@ -141,6 +149,7 @@
 - op: reciprocal
   args: (Tensor input)
   doc: One over each element.
+  foreach: true
   formula: 1 / input
   backward:
     input: -grad * square(result)
@@ -150,6 +159,7 @@
 - op: floor
   args: (Tensor input)
   doc: Rounds each element down.
+  foreach: true
   elementwise: true
   primitive: true
   dtypes: [int, float]
@@ -160,6 +170,7 @@
 - op: ceil
   args: (Tensor input)
   doc: Rounds each element up.
+  foreach: true
   formula: -floor(-input)
   dtypes: [int, float]
   backward:
@@ -170,6 +181,7 @@
   args: (Tensor input, Tensor other)
   doc: The larger of each pair of elements. NaN wins, and a tie shares the gradient.
   names: [maximum, max]
+  foreach: true
   formula: where((input > other) | isnan(input), input, other)
   dtypes: [bool, int, float]
   variants: [function, method, out]
@@ -182,6 +194,7 @@
   args: (Tensor input, Tensor other)
   doc: The smaller of each pair of elements. NaN wins, and a tie shares the gradient.
   names: [minimum, min]
+  foreach: true
   formula: where((input < other) | isnan(input), input, other)
   dtypes: [bool, int, float]
   variants: [function, method, out]
@@ -213,6 +226,7 @@
 - op: clamp_min
   args: (Tensor input, Operand min)
   doc: Raises elements below `min` to it.
+  foreach: [clamp_min, maximum]
   composite: clamp(input, min=min)
   variants: [function, method, inplace, out]
   numpy: np.maximum(input, min)
@@ -221,6 +235,7 @@
 - op: clamp_max
   args: (Tensor input, Operand max)
   doc: Lowers elements above `max` to it.
+  foreach: [clamp_max, minimum]
   composite: clamp(input, max=max)
   variants: [function, method, inplace, out]
   numpy: np.minimum(input, max)
@@ -230,6 +245,7 @@
   args: (Tensor input, Tensor end, Operand weight)
   doc: Interpolates linearly from `input` to `end`.
   # Starting from the nearer end makes weights of 0 and 1 exact.
+  foreach: true
   formula: where(abs(weight) < 0.5, input + weight * (end - input), end - (end - input) * (1 - weight))
   backward:
     input: grad * (1 - weight)
@@ -240,6 +256,7 @@
 - op: addcmul
   args: (Tensor input, Tensor tensor1, Tensor tensor2, *, Scalar value=1)
   doc: Adds `value * tensor1 * tensor2` to `input`.
+  foreach: true
   formula: input + value * tensor1 * tensor2
   dtypes: [int, float]
   backward:
@@ -252,6 +269,7 @@
 - op: addcdiv
   args: (Tensor input, Tensor tensor1, Tensor tensor2, *, Scalar value=1)
   doc: Adds `value * tensor1 / tensor2` to `input`.
+  foreach: true
   formula: input + value * tensor1 / tensor2
   backward:
     input: grad

@@ -5,6 +5,7 @@
   composite: einsum_composite
   dtypes: [int, float]
   variants: []
+  device_samples: ["'ij,jk->ik', [T(2, 3), T(3, 4)]", "'bii,b->i', [T(2, 3, 3), T(2)]"]
 
 - op: _einsum_of_one
   args: (Tensor input, str equation)

@@ -1,6 +1,7 @@
 - op: copy_
   args: (Tensor input, Tensor src)
   doc: Overwrites `input` with `src`, which is broadcast, converted and moved as needed.
+  foreach: true
   body: copy_body
   primitive: true
   effects: {mutates: input}
@@ -10,6 +11,19 @@
     src: grad
   numpy: np.broadcast_to(src, input.shape)
   samples: ["T(3, 4), T(3, 4)", "T(3, 4), T(4)", "T(), T()", "T(0, 2), T(2)"]
+  device_samples:
+    - "T(2, 9), made(np.abs, 9, of='bool')"
+    - "T(2, 9), made(np.abs, 9, of='uint8')"
+    - "T(2, 9), made(np.abs, 9, of='int8')"
+    - "T(2, 9), made(np.abs, 9, of='int16')"
+    - "T(2, 9), made(np.abs, 9, of='int32')"
+    - "T(2, 9), made(np.abs, 9, of='int64')"
+    - "T(2, 9), made(np.abs, 9, of='float16')"
+    - "T(2, 9), made(np.abs, 9, of='bfloat16')"
+    - "T(2, 9), made(np.abs, 9, of='float32')"
+    - "T(2, 9), made(np.abs, 9, of='float64')"
+    - "T(67, 131), T(131)"
+    - "T(4), given([1, 2**20 + 3, -70, 255])"
 
 - op: fill_
   args: (Tensor input, Scalar value)
@@ -21,10 +35,12 @@
     input: zeros_like(grad)
   numpy: np.full_like(input, value)
   samples: ["T(3, 4), 3", "T(), 1", "T(0), 1"]
+  device_samples: ["T(67, 131), 1", "T(3), 0.1"]
 
 - op: zero_
   args: (Tensor input)
   doc: Sets every element to zero.
+  foreach: true
   composite: fill_(input, 0)
   effects: {mutates: input}
   numpy: np.zeros_like(input)
@@ -33,6 +49,7 @@
 - op: clone
   args: (Tensor input, *, str? memory_format=None)
   doc: A copy that keeps the order of the dimensions in memory, unless `memory_format` says otherwise.
+  foreach: true
   body: clone_body
   backward:
     input: grad

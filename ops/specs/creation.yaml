@@ -3,6 +3,7 @@
   doc: A tensor whose elements are not initialised.
   body: empty_body
   variants: [function, factory]
+  device_samples: ["(2, 3)"]
 
 - op: full
   args: (int[] size, Scalar fill_value, *, DType? dtype=None, Device? device=None)
@@ -34,6 +35,7 @@
   body: empty_like_body
   differentiable: false
   variants: [function, factory]
+  device_samples: ["T(2, 3)"]
 
 - op: full_like
   args: (Tensor input, Scalar fill_value, *, DType? dtype=None, Device? device=None, str? memory_format=None)
@@ -68,6 +70,7 @@
   body: new_empty_body
   differentiable: false
   variants: [method, factory]
+  device_samples: ["T(2), (2, 3)"]
 
 - op: new_full
   args: (Tensor input, int[] size, Scalar fill_value, *, DType? dtype=None, Device? device=None)
@@ -104,6 +107,7 @@
   dtypes: [int, float]
   numpy: start + step * np.arange(count)
   samples: ["5, 2, -3, int64, 'cpu'", "37, 0.5, 0.25, float32, 'cpu'", "0, 0, 1, int32, 'cpu'"]
+  device_samples: ["1000, 3, 2, dtype, 'cpu'"]
 
 - op: arange
   args: (Scalar end, *, DType? dtype=None, Device? device=None)

@@ -19,6 +19,7 @@
   composite: dropout_composite
   effects: {aliases: input, random: true}
   variants: [function, inplace]
+  device_samples: ["T(5, 9), 0.3, True"]
 
 - op: feature_dropout
   args: (Tensor input, float p, bool train)
@@ -26,6 +27,7 @@
   composite: feature_dropout_composite
   effects: {aliases: input, random: true}
   variants: [function, inplace]
+  device_samples: ["T(4, 5, 3), 0.3, True"]
 
 - op: alpha_dropout
   args: (Tensor input, float p, bool train)
@@ -35,6 +37,7 @@
   composite: alpha_dropout_composite
   effects: {aliases: input, random: true}
   variants: [function, inplace]
+  device_samples: ["T(5, 9), 0.3, True"]
 
 - op: feature_alpha_dropout
   args: (Tensor input, float p, bool train)
@@ -42,3 +45,4 @@
   composite: feature_alpha_dropout_composite
   effects: {aliases: input, random: true}
   variants: [function, inplace]
+  device_samples: ["T(4, 5, 3), 0.3, True"]

@@ -32,6 +32,7 @@
   dtypes: [float]
   effects: {mutates: input}
   variants: [function]
+  device_samples: ["positive(5, 3), I(5, 3), 1.0, 2.0"]
 
 - op: _embedding_bag
   args: >-
@@ -105,3 +106,4 @@
   composite: one_hot_composite
   effects: {reads_values: true}
   variants: [nn]
+  device_samples: ["I(4, 6), 4", "I(4, 2, 3)"]

@@ -29,6 +29,7 @@
   args: (Tensor input)
   doc: Computes `1 - erf(input)`, accurately where that is small.
   names: [erfc, special.erfc]
+  foreach: true
   let:
     magnitude: abs(input)
     bounded: *bounded

@@ -20,6 +20,7 @@
   doc: An uninitialised tensor with the given strides.
   body: empty_strided_body
   variants: [function, factory]
+  device_samples: ["(2, 3), (1, 2)"]
 
 - op: new_empty_strided
   args: (Tensor input, int[] size, int[] stride, *, DType? dtype=None, Device? device=None)
@@ -27,6 +28,7 @@
   body: new_empty_strided_body
   differentiable: false
   variants: [method, factory]
+  device_samples: ["T(2), (2, 3), (1, 2)"]
 
 - op: tril_indices
   args: (int row, int col, int offset=0, *, DType? dtype=None, Device? device=None)
@@ -75,6 +77,7 @@
   args: (Tensor input, Tensor src, bool non_blocking)
   doc: The same as `copy_`. `non_blocking` permits an asynchronous copy, and a finished one satisfies it.
   names: [copy_]
+  foreach: [copy_]
   composite: copy_(input, src)
   effects: {mutates: input}
   variants: [method]

@@ -4,6 +4,7 @@
   args: (Tensor input)
   doc: The logarithm of the magnitude of the gamma function.
   names: [lgamma, special.gammaln]
+  foreach: true
   elementwise: true
   primitive: true
   backward:

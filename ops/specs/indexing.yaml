@@ -7,6 +7,7 @@
     input: _scatter_add(expand(new_zeros(grad, []), input.shape), dim, index, grad)
   numpy: gather(input, dim, index)
   samples: &gathers ["T(3, 4), 1, I(4, 3, 6)", "T(3, 4), 0, I(3, 5, 2)", "T(), 0, I(1)", "T(3, 4), 1, I(4, 3, 0)"]
+  device_samples: ["T(3), 0, given([1, 3])", "T(3), 0, given([-1])", "T(67, 9), 0, I(67, 131, 9)"]
 
 - op: gather
   args: (Tensor input, Dim dim, Tensor index, *, bool sparse_grad=False)
@@ -30,6 +31,10 @@
     - T(3, 4), 0, I(3, 2, 2), T(3, 4)
     - T(), 0, I(1), T()
     - T(3, 4), 1, I(4, 3, 0), T(3, 0)
+  device_samples:
+    - "T(3), 0, given([1, 3]), T(2)"
+    - "T(3), 0, given([-1]), T(1)"
+    - "T(67, 9), 0, I(67, 131, 9), T(131, 9)"
 
 - op: scatter_add
   args: (Tensor input, Dim dim, Tensor index, Tensor src)

@@ -7,6 +7,10 @@
     "lanczos" or "inter-area". A positive factor takes the place of that dimension's ratio of sizes.
   composite: interpolate_composite
   dtypes: [int, float]
+  device_samples:
+    - "T(2, 2, 5, 4), (7, 3), 'linear'"
+    - "T(1, 2, 5), (8,), 'nearest'"
+    - "T(1, 2, 6, 5), (3, 8), 'cubic', False, True"
 
 - op: _resample
   args: (Tensor input, Tensor weights, int[] count, int[] spans)

@@ -75,3 +75,4 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(dominant, 4, 3), T(4, 2)"]

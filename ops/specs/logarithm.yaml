@@ -10,6 +10,7 @@
 - op: log2
   args: (Tensor input)
   doc: The logarithm of each element to base 2.
+  foreach: true
   formula: log(input) / log(2)
   backward:
     input: grad / (input * log(2))
@@ -19,6 +20,7 @@
 - op: log10
   args: (Tensor input)
   doc: The logarithm of each element to base 10.
+  foreach: true
   formula: log(input) / log(10)
   backward:
     input: grad / (input * log(10))
@@ -124,3 +126,4 @@
   doc: Raises `input` to a power in float64.
   composite: float_power_composite
   variants: [function, method, inplace, out]
+  device_samples: ["positive(2, 3), T(3)"]

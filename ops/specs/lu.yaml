@@ -60,6 +60,7 @@
   composite: lu_unpack_composite
   dtypes: [float]
   variants: [function, out]
+  device_samples: ["T(3, 3), given([2, 3, 3], of='int32')"]
 
 - op: lu
   args: (Tensor A, *, bool pivot=True)
@@ -70,6 +71,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(shuffled, 2, 3, 3)"]
 
 - op: lu_solve
   args: (Tensor LU, Tensor pivots, Tensor B, *, bool left=True, bool adjoint=False)

@@ -97,6 +97,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  device_samples: ["T(6, 2, 4), I(4, 2, 2, low=1), (6, 5), (2, 1)"]
 
 - op: ctc_loss_of_tensors
   args: >-
@@ -107,3 +108,4 @@
   composite: ctc_loss_of_tensors_composite
   dtypes: [float]
   variants: [nn]
+  device_samples: ["T(6, 2, 4), I(4, 2, 2, low=1), given([6, 5]), given([2, 1])"]

@@ -30,6 +30,7 @@
   halves: false
   backward:
     input: _sylvester(result, (grad + adjoint(grad)) * 0.5)
+  device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: _sylvester
   args: (Tensor H, Tensor C)

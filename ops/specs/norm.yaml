@@ -73,3 +73,12 @@
   variants: [function, method, inplace, out]
   numpy: renorm(input, p, dim, maxnorm)
   samples: ["T(6, 3), 2, 0, 1.9", "T(2, 3, 2), inf, -2, 0.5", "T(0, 3), 1, 0, 1"]
+
+- op: _norm_of_all
+  args: (Tensor input, Scalar ord=2, DType? dtype=None)
+  doc: The `ord`-norm over all elements.
+  foreach: [norm]
+  composite: vector_norm(input, ord, dtype=dtype)
+  dtypes: [float]
+  numpy: vector_norm(input, ord, None, False)
+  samples: ["T(3, 7)", "T(5), 1"]

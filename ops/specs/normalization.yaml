@@ -35,6 +35,7 @@
   composite: native_layer_norm_composite
   dtypes: [float]
   variants: [function]
+  device_samples: ["T(3, 5), (5,), T(5), T(5), 1e-5"]
 
 - op: batch_norm
   args: >-
@@ -79,6 +80,7 @@
   composite: native_batch_norm_composite
   dtypes: [float]
   variants: [function]
+  device_samples: ["T(4, 3, 2), T(3), T(3), fraction(3), positive(3), True, 0.1, 1e-5"]
 
 - op: instance_norm
   args: >-
@@ -147,6 +149,7 @@
   widen: true
   dtypes: [int, float]
   variants: [nn]
+  device_samples: ["T(2, 5, 3), 3"]
 
 - op: _window_sum
   args: (Tensor input, int before, int after)

@@ -142,6 +142,7 @@
   args: (Tensor input, Tensor indices, int[] output_size)
   doc: Zeros whose last dimensions are `output_size`, with `input` at the flat positions that pooling gave.
   composite: max_unpool_composite
+  device_samples: ["T(1, 1, 2), given([[[1, 2]]]), (4,)"]
 
 - op: _max_pool
   args: (Tensor input, int[] count, int[] kernel_size, int[] stride, int[] padding, int[] dilation)

@@ -9,6 +9,7 @@
   variants: [function, method, out]
   backward:
     input: _no_derivative(grad, "geqrf")
+  device_samples: ["made(dominant, 2, 4, 3)"]
 
 - op: householder_product
   args: (Tensor input, Tensor tau)

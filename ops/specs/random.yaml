@@ -7,6 +7,7 @@
   primitive: true
   numpy: philox(size, seed, offset)
   samples: ["(3, 7), 42, 0, 'cpu'", "(70,), -5, 2**32 - 3, 'cpu'", "(), 1, 1, 'cpu'", "(0,), 1, 1, 'cpu'"]
+  device_samples: ["(5001,), 7, 2**40, 'cpu'"]
 
 - op: _uniform
   args: (int[] size, int seed, int offset, DType dtype, Device device)
@@ -44,6 +45,7 @@
   composite: rand_composite
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["(3, 7), dtype=dtype"]
 
 - op: randn
   args: (int[] size, *, Generator? generator=None, DType? dtype=None, Device? device=None)
@@ -51,6 +53,7 @@
   composite: randn_composite
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["(3, 7), dtype=dtype"]
 
 - op: rand_like
   args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None, str? memory_format=None)
@@ -59,6 +62,7 @@
   differentiable: false
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["T(3, 7)"]
 
 - op: randn_like
   args: (Tensor input, *, Generator? generator=None, DType? dtype=None, Device? device=None, str? memory_format=None)
@@ -67,6 +71,7 @@
   differentiable: false
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["T(3, 7)"]
 
 - op: randint
   args: (int high, int[] size, *, Generator? generator=None, DType? dtype=None, Device? device=None)
@@ -74,6 +79,7 @@
   composite: randint_from(0, high, size, generator=generator, dtype=dtype, device=device)
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["9, (3, 7)"]
 
 - op: randint_from
   args: (int low, int high, int[] size, *, Generator? generator=None, DType? dtype=None, Device? device=None)
@@ -82,6 +88,7 @@
   composite: randint_composite
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["-2**40, 2**50, (3, 7)"]
 
 - op: randperm
   args: (int n, *, Generator? generator=None, DType? dtype=None, Device? device=None)
@@ -89,6 +96,7 @@
   composite: randperm_composite
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["20"]
 
 - op: uniform_
   args: (Tensor input, float a=0.0, float b=1.0, *, Generator? generator=None)
@@ -97,6 +105,7 @@
   dtypes: [float]
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7), -1.0, 3.0"]
 
 - op: normal_
   args: (Tensor input, float mean=0.0, float std=1.0, *, Generator? generator=None)
@@ -105,3 +114,4 @@
   dtypes: [float]
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7), 1.0, 2.0"]

@@ -99,6 +99,7 @@
   dtypes: [float]
   effects: {random: true}
   variants: [function, nn, inplace]
+  device_samples: ["T(3, 7), training=True"]
 
 - op: hardsigmoid
   args: (Tensor input)

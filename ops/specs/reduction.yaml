@@ -16,6 +16,7 @@
     - T()
     - T(), -1
     - T(0, 3), 1
+  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1, 1), 1", "T(2, 3, 4, 5), (1, 3)"]
 
 - op: mean
   args: (Tensor input, Dims dim=None, bool keepdim=False, *, DType? dtype=None)
@@ -39,6 +40,7 @@
     input: _extremum_backward(grad, input, result, dim)
   numpy: reduce(np.max, input, dim, keepdim)
   samples: *reductions
+  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1)", "T(2, 3, 4, 5), (1, 3)"]
 
 - op: amin
   args: (Tensor input, Dims dim=None, bool keepdim=False)
@@ -60,6 +62,7 @@
   variants: [function, method, out]
   numpy: reduce(np.argmax, input, dim, keepdim)
   samples: &searches ["T(3, 37)", "T(3, 37), 1", "T(5, 4, 3), -2, True", "T()", "T(), 0", "T(0, 3), 1"]
+  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1)"]
 
 - op: argmin
   args: (Tensor input, Dim? dim=None, bool keepdim=False)
@@ -74,6 +77,7 @@
 - op: max
   args: (Tensor input)
   doc: The largest element. Ties share the gradient.
+  foreach: true
   composite: amax(input)
   numpy: np.max(input)
   samples: ["T(3, 4)", "T()"]

@@ -2,6 +2,7 @@
   args: (Tensor input)
   doc: Rounds each element to the nearest whole number, and ties to the even one.
   names: [round, special.round]
+  foreach: true
   let:
     magnitude: where(input < 0, -input, input)
     below: floor(magnitude)
@@ -28,6 +29,7 @@
   args: (Tensor input)
   doc: Rounds each element toward zero.
   names: [trunc, fix]
+  foreach: true
   formula: where(input < 0, ceil(input), floor(input))
   dtypes: [int, float]
   backward:
@@ -37,6 +39,7 @@
 - op: frac
   args: (Tensor input)
   doc: The fractional part of each element, with its sign.
+  foreach: true
   formula: input - trunc(input)
   backward:
     input: grad
@@ -155,3 +158,4 @@
   composite: nextafter_composite
   dtypes: [float]
   variants: [function, method, inplace, out]
+  device_samples: ["T(3, 7), T(7)"]

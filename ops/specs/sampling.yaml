@@ -7,6 +7,7 @@
   backward:
     mean: zeros_like(grad)
     std: zeros_like(grad)
+  device_samples: ["T(3, 7), positive(7)"]
 
 - op: normal_of_size
   args: >-
@@ -16,6 +17,7 @@
   composite: normal_(empty(size, dtype=dtype, device=device), mean, std, generator=generator)
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["1.0, 2.0, (3, 7)"]
 
 - op: bernoulli
   args: (Tensor input, float? p=None, *, Generator? generator=None)
@@ -25,6 +27,7 @@
   variants: [function, method, out]
   backward:
     input: zeros_like(grad)
+  device_samples: ["fraction(3, 7)"]
 
 - op: bernoulli_
   args: (Tensor input, Operand p=0.5, *, Generator? generator=None)
@@ -32,6 +35,7 @@
   composite: bernoulli_in_place_composite
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7), 0.3"]
 
 - op: multinomial
   args: (Tensor input, int num_samples, bool replacement=False, *, Generator? generator=None)
@@ -41,6 +45,7 @@
   effects: {random: true, reads_values: true}
   differentiable: false
   variants: [function, method, out, exact_out]
+  device_samples: ["positive(3, 7), 4", "positive(7), 9, True"]
 
 - op: poisson
   args: (Tensor input, Generator? generator=None)
@@ -51,6 +56,7 @@
   variants: [function]
   backward:
     input: zeros_like(grad)
+  device_samples: ["positive(3, 7)"]
 
 - op: exponential_
   args: (Tensor input, float lambd=1.0, *, Generator? generator=None)
@@ -59,6 +65,7 @@
   dtypes: [float]
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7)"]
 
 - op: cauchy_
   args: (Tensor input, float median=0.0, float sigma=1.0, *, Generator? generator=None)
@@ -67,6 +74,7 @@
   dtypes: [float]
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7)"]
 
 - op: log_normal_
   args: (Tensor input, float mean=1.0, float std=2.0, *, Generator? generator=None)
@@ -75,6 +83,7 @@
   dtypes: [float]
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7)"]
 
 - op: geometric_
   args: (Tensor input, float p, *, Generator? generator=None)
@@ -83,6 +92,7 @@
   dtypes: [int, float]
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7), 0.3"]
 
 - op: random_
   args: (Tensor input, int? to=None, *, Generator? generator=None)
@@ -90,6 +100,7 @@
   composite: random_between_(input, 0, to, generator=generator)
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7), 2"]
 
 - op: random_between_
   args: (Tensor input, int low, int? to, *, Generator? generator=None)
@@ -98,6 +109,7 @@
   composite: random_between_composite
   effects: {mutates: input, random: true}
   variants: [method]
+  device_samples: ["T(3, 7), 0, 2"]
 
 - op: randint_like
   args: >-
@@ -108,6 +120,7 @@
   differentiable: false
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["T(3, 7), 2"]
 
 - op: randint_like_from
   args: >-
@@ -121,3 +134,4 @@
   differentiable: false
   effects: {random: true}
   variants: [function, factory]
+  device_samples: ["T(3, 7), 0, 2"]

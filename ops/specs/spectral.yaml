@@ -26,6 +26,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: eigvalsh
   args: (Tensor input, str UPLO="L")
@@ -35,6 +36,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: _svd
   args: (Tensor input, bool full_matrices, bool with_vectors)
@@ -64,6 +66,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(dominant, 2, 4, 3), False"]
 
 - op: svdvals
   args: (Tensor A, *, str? driver=None)
@@ -85,3 +88,4 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  device_samples: ["made(dominant, 4, 3)"]

@@ -3,6 +3,7 @@
   doc: A view of the tensor's storage with the given geometry. `storage_offset` is that of `input` unless given.
   composite: as_strided_composite
   effects: {aliases: input}
+  device_samples: ["T(12), (2, 3), (2, 1)"]
 
 - op: _as_strided
   args: (Tensor input, int[] size, int[] strides, int offset, int[] input_strides)
@@ -69,6 +70,7 @@
   effects: {aliases: input}
   variants: [method]
   differentiable: false
+  device_samples: ["T(2, 8), uint8"]
 
 - op: movedim
   args: (Tensor input, int[] source, int[] destination)

@@ -1,6 +1,7 @@
 - op: exp
   args: (Tensor input)
   doc: The exponential of each element.
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -11,6 +12,7 @@
   args: (Tensor input)
   doc: Computes `exp(input) - 1`, accurately near zero.
   names: [expm1, special.expm1]
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -20,6 +22,7 @@
 - op: log
   args: (Tensor input)
   doc: The natural logarithm of each element.
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -31,6 +34,7 @@
   args: (Tensor input)
   doc: Computes `log(1 + input)`, accurately near zero.
   names: [log1p, special.log1p]
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -41,6 +45,7 @@
 - op: sqrt
   args: (Tensor input)
   doc: The square root of each element.
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -51,6 +56,7 @@
 - op: sin
   args: (Tensor input)
   doc: The sine of each element, in radians.
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -60,6 +66,7 @@
 - op: cos
   args: (Tensor input)
   doc: The cosine of each element, in radians.
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -69,6 +76,7 @@
 - op: tanh
   args: (Tensor input)
   doc: The hyperbolic tangent of each element.
+  foreach: true
   elementwise: true
   primitive: true
   variants: [function, method, inplace, out, nn]
@@ -80,6 +88,7 @@
   args: (Tensor input)
   doc: The error function of each element.
   names: [erf, special.erf]
+  foreach: true
   elementwise: true
   primitive: true
   backward:
@@ -89,6 +98,7 @@
 - op: rsqrt
   args: (Tensor input)
   doc: One over the square root of each element.
+  foreach: true
   formula: 1 / sqrt(input)
   backward:
     input: -0.5 * grad * (square(result) * result)

@@ -64,6 +64,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: cholesky
   args: (Tensor input, bool upper=False)
@@ -75,6 +76,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: cholesky_solve
   args: (Tensor input, Tensor input2, bool upper=False)
@@ -95,6 +97,7 @@
   variants: [function, method, out]
   backward:
     input: _cholesky_inverse_backward(grad, input, result, upper)
+  device_samples: ["made(dominant, 3, 3)"]
 
 - op: _cholesky_inverse_backward
   args: (Tensor upstream, Tensor input, Tensor inverse, bool upper)
@@ -122,6 +125,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: ldl_factor
   args: (Tensor input, *, bool hermitian=False)
@@ -134,6 +138,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: _ldl_solve
   args: (Tensor LD, Tensor pivots, Tensor B)
@@ -154,6 +159,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  device_samples: ["made(dominant, 3, 3), given([1, 2, 3], of='int32'), T(3, 2)"]
 
 - op: _no_derivative
   args: (Tensor upstream, str name)

@@ -1,6 +1,7 @@
 - op: tan
   args: (Tensor input)
   doc: The tangent of each element, in radians.
+  foreach: true
   formula: sin(input) / cos(input)
   backward:
     input: grad * (1 + square(result))
@@ -25,6 +26,7 @@
   args: (Tensor input)
   doc: The arctangent of each element.
   names: [atan, arctan]
+  foreach: true
   formula: atan2(input, 1)
   backward:
     input: grad / (1 + square(input))
@@ -34,6 +36,7 @@
   args: (Tensor input)
   doc: The arcsine of each element.
   names: [asin, arcsin]
+  foreach: true
   let: &other_side
     side: sqrt((1 - input) * (1 + input))
   formula: atan2(input, side)
@@ -46,6 +49,7 @@
   args: (Tensor input)
   doc: The arccosine of each element.
   names: [acos, arccos]
+  foreach: true
   let: *other_side
   formula: atan2(side, input)
   backward:
@@ -57,6 +61,7 @@
   args: (Tensor input)
   doc: The hyperbolic sine of each element.
   # The exponential overflows before the result does, so a large one is taken as a square.
+  foreach: true
   let:
     is_large: abs(input) > 80
     grown: expm1(where(is_large, 0.5, 1) * abs(input))
@@ -68,6 +73,7 @@
 - op: cosh
   args: (Tensor input)
   doc: The hyperbolic cosine of each element.
+  foreach: true
   let:
     is_large: abs(input) > 80
     grown: exp(where(is_large, 0.5, 1) * abs(input))

@@ -119,3 +119,4 @@
   doc: A copy of what `as_strided` gives.
   composite: as_strided(input, size, stride, storage_offset)
   variants: [function]
+  device_samples: ["T(12), (2, 3), (2, 1)"]

@@ -11,8 +11,9 @@ namespace {
 
 using Kind = Mismatch::Kind;
 
-// By op id and parameter.
-std::vector<std::array<PyObject*, kMaxParams>> interned_names;
+// By op id and parameter. The rows stay in place, since reading a device can load a pack in the middle of a call.
+using Names = std::array<PyObject*, kMaxParams>;
+std::vector<const Names*> interned_names;
 
 PyObject* type_of(PyObject* object) { return reinterpret_cast<PyObject*>(Py_TYPE(object)); }
 
@@ -49,7 +50,7 @@ bool is_plain_factory_option(std::string_view name, PyObject* object) {
     fail(ErrorKind::kNotImplemented, "the layout must be eagerly.strided; sparse tensors are out of scope for Eagerly");
   }
   if (name != "pin_memory") return false;
-  require(object == Py_False || object == Py_None, "pin_memory needs an accelerator, and there is none");
+  require(object == Py_False || object == Py_None, "pin_memory: no device provides pinned memory");
   return true;
 }
 
@@ -65,7 +66,8 @@ bool boxed(bool (*read)(PyObject*, T&), PyObject* object, Value& out) {
 
 void prepare_keywords() {
   for (const Op* op : registered_ops().subspan(interned_names.size())) {
-    auto& names = interned_names.emplace_back();
+    Names& names = *new Names{};
+    interned_names.push_back(&names);
     for (size_t i = 0; i < op->params.size(); ++i) {
       names[i] = Object::steal(PyUnicode_InternFromString(op->params[i].name)).release();
     }
@@ -211,7 +213,7 @@ bool Arguments::parse_extra(const Overload& overload, std::string_view name, PyO
 
 bool Arguments::parse_keywords(const Overload& overload, const CallSite& site, uint32_t& filled) {
   const Op& op = *overload.op;
-  const auto& names = interned_names[op.id];
+  const Names& names = *interned_names[op.id];
   for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(site.keywords); ++k) {
     PyObject* keyword = PyTuple_GET_ITEM(site.keywords, k);
     PyObject* object = site.args[site.count + k];
@@ -254,7 +256,8 @@ bool Arguments::parse(const Overload& overload, const CallSite& site) {
   } else {
     // In a call like `randint(2, 10)`, a lone int is more likely a slip than a size.
     const bool takes_lone_int = is_sole_list || (overload.flags & Overload::kTakesRequiresGrad) == 0;
-    if (next + count > op.positional_count) [[unlikely]] {
+    if (next + count > op.positional_count &&
+        ((overload.flags & Overload::kAllPositional) == 0 || count > op.params.size())) [[unlikely]] {
       if (next + count > op.positional_count + 1 || (overload.flags & Overload::kTakesInplace) == 0)
         return reject(Kind::kTooMany);
       if (!parse_extra(overload, "inplace", nullptr, site.args[--count])) return false;

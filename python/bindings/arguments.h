@@ -19,7 +19,7 @@ struct CallSite {
 };
 
 struct Overload {
-  enum Flag : uint8_t {
+  enum Flag : uint16_t {
     kInplace = 1,
     kTakesOut = 2,
     kTakesRequiresGrad = 4,
@@ -28,6 +28,7 @@ struct Overload {
     kNeedsTensor = 32,  // one of its two operands may be a number, but not both
     kExactOut = 64,
     kDistinctOut = 128,
+    kAllPositional = 256,  // keyword-only parameters too
   };
 
   const Op* op;

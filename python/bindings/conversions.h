@@ -58,7 +58,7 @@ extern std::array<PyObject*, kDTypeCount> dtype_objects;
 bool as_dtype(PyObject* object, DType& out);
 inline Object from_dtype(DType dtype) { return Object::borrow(dtype_objects[static_cast<size_t>(dtype)]); }
 
-// A device or its name.
+// A device, its name, or the index of an accelerator.
 bool as_device(PyObject* object, Device& out);
 Object from_device(Device device);
 

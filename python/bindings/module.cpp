@@ -27,6 +27,11 @@ void relock(void* state) {
   }
 }
 
+void load_installed_backend(const char* name) {
+  const Object discovery = Object::steal(PyImport_ImportModule("eagerly.backend._discovery"));
+  Object::steal(PyObject_CallMethod(discovery.get(), "load_installed", "s", name));
+}
+
 // The interpreter's lock is held except within long kernels, which touch no handles.
 void embed() {
   embedding = {
@@ -36,6 +41,8 @@ void embed() {
       .unlock = []() -> void* { return PyEval_SaveThread(); },
       .relock = relock,
       .check_interrupt = [] { checked(PyErr_CheckSignals()); },
+      .warn = [](const char* message) { checked(PyErr_WarnEx(PyExc_UserWarning, message, 1)); },
+      .load_backend = load_installed_backend,
   };
 }
 
@@ -79,11 +86,6 @@ void bind_runtime(py::module_& module) {
       "Sets how many threads a kernel may use.");
   module.def("set_primitives_only", set_primitives_only,
              "Switches off every kernel but the primitives'. Returns the earlier setting.");
-  module.def("device_types", [] {
-    py::list names;
-    for (const Backend* backend : backends()) names.append(backend->name);
-    return names;
-  });
   module.def("live_objects", [] {
     return py::dict(py::arg("tensors") = live_count(Pooled::kTensor),
                     py::arg("storages") = live_count(Pooled::kStorage), py::arg("nodes") = live_count(Pooled::kNode));
@@ -95,7 +97,8 @@ void bind(py::module_& module) {
   initialize();
   add_exceptions(module.ptr());
   py::register_local_exception_translator(translate);
-  bind_dtype_and_device(module);
+  bind_dtype(module);
+  bind_device(module);
   add_size_type(module.ptr());
   add_tensor_type(module.ptr());
   add_graph_types(module.ptr());
@@ -106,6 +109,9 @@ void bind(py::module_& module) {
   bind_registry(module);
   bind_exchange(module);
   bind_runtime(module);
+  bind_accelerators(module);
+  bind_python_backends(module);
+  bind_pack_functions(module);
   install_collector_callback();
   module.attr("__version__") = EAGERLY_VERSION;
 }

@@ -11,6 +11,9 @@ namespace eagerly::python {
 // Calls the first overload that fits.
 PyObject* call_overloads(const CallSite& site, std::span<const Overload> overloads);
 
+// The same for a _foreach_ function, whose lists hold the arguments of several calls.
+PyObject* call_foreach(const CallSite& site, std::span<const Overload> overloads);
+
 // `right` is null for a unary operator. These return NotImplemented for an operand of another type.
 PyObject* call_operator(const Op& op, PyObject* left, PyObject* right);
 PyObject* call_inplace_operator(const Op& op, PyObject* left, PyObject* right);

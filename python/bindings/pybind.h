@@ -11,7 +11,13 @@ namespace py = pybind11;
 
 inline py::object to_pybind(Object object) { return py::reinterpret_steal<py::object>(object.release()); }
 
-void bind_dtype_and_device(py::module_& module);
+Device expect_device(py::handle object);
+
+void bind_accelerators(py::module_& module);
+void bind_python_backends(py::module_& module);
+void bind_pack_functions(py::module_& module);
+void bind_dtype(py::module_& module);
+void bind_device(py::module_& module);
 void bind_generator(py::module_& module);
 void bind_registry(py::module_& module);
 

@@ -146,7 +146,7 @@ PyObject* make_tensor(PyObject* /*module*/, PyObject* args, PyObject* keywords) 
                                     &device, &PyBool_Type, &requires_grad, &pin_memory) == 0) {
       throw PythonError();
     }
-    require(pin_memory == 0, "pin_memory needs an accelerator, and there is none");
+    require(pin_memory == 0, "pin_memory: no device provides pinned memory");
     Tensor tensor = tensor_from_data(data, optional_argument(as_dtype, dtype, "dtype"),
                                      optional_argument(as_device, device, "device"));
     if (requires_grad == Py_True) autograd::set_requires_grad(tensor, true);

@@ -43,18 +43,20 @@ py::dict describe(const Op& op) {
   info["primitive"] = op.has(Op::kPrimitive);
   info["needs_kernel"] = op.has(Op::kNeedsKernel);
   info["random"] = op.has(Op::kRandom);
+  info["signature"] = op.signature;
+  info["takes_kernels"] = op.takes_kernels();
   info["doc"] = op.doc;
   return info;
 }
 
+// One table, which gains the ops of packs.
 py::handle op_info() {
-  static const py::handle table = [] {
-    py::dict ops;
-    for (const Op* op : registered_ops()) {
-      if (!op->has(Op::kDerived)) ops[op->name] = describe(*op);
-    }
-    return ops.release();
-  }();
+  static const py::handle table = py::dict().release();
+  static size_t described = 0;
+  for (; described < registered_ops().size(); ++described) {
+    const Op& op = *registered_ops()[described];
+    if (!op.has(Op::kDerived)) table[op.name] = describe(op);
+  }
   return table;
 }
 
@@ -72,7 +74,11 @@ py::module_ add_module(py::module_& parent, const char* name, const char* doc, P
 
 void bind_registry(py::module_& module) {
   prepare_keywords();
-  add_module(module, "_ops", "The ops under their public names.", function_table());
+  py::list names;  // a star import would otherwise leave out the _foreach_ ones
+  for (const PyMethodDef* function = function_table(); function->ml_name != nullptr; ++function) {
+    names.append(function->ml_name);
+  }
+  add_module(module, "_ops", "The ops under their public names.", function_table()).attr("__all__") = names;
   add_module(module, "_nn_ops", "The ops of nn.functional.", nn_table());
   add_module(module, "_linalg_ops", "The ops of linalg.", linalg_table());
   add_module(module, "_special_ops", "The ops of special.", special_table());

@@ -102,8 +102,11 @@ from eagerly._shapes import (
 from eagerly.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 # isort: split
-from eagerly import linalg, nn, optim, random, special, testing, utils
+from eagerly import accelerator, backend, linalg, nn, optim, random, special, testing, utils
+from eagerly._device_module import get_device_module
+from eagerly._library import load_library
 from eagerly._printing import set_printoptions
+from eagerly._streams import Event, Stream
 from eagerly._trace_op import trace_op
 from eagerly.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
@@ -112,3 +115,5 @@ half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64
 pi, e, inf, nan = 3.141592653589793, 2.718281828459045, 1e999, 1e999 * 0
 globals().update(_out_of_scope.NAMES)
+cpu = get_device_module("cpu")
+backend._discovery.publish_installed()

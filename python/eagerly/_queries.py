@@ -67,7 +67,7 @@ def _is_on(kind: str) -> property:
 
 
 def _pin_memory(self: Tensor) -> Tensor:
-    raise RuntimeError("pin_memory needs an accelerator, and there is none")
+    raise RuntimeError("pin_memory: no device provides pinned memory")
 
 
 _NEVER = property(lambda self: False)

@@ -1,4 +1,5 @@
 // A second device, written against the C header alone: float32 behind opaque handles, with plain loops.
+#include <cstdlib>
 #include <cstring>
 
 #include "eagerly/autograd/engine.h"
@@ -114,7 +115,9 @@ TEST_F(ToyBackend, CarriesGradientsBackAcrossDevices) {
 TEST_F(ToyBackend, ErrorsNameTheirCause) {
   const Tensor x = on("toy", vector_of({1, 2}));
   EXPECT_TRUE(raises("exp: overheated", [&] { ops::exp(x); }));
+  setenv("EAGERLY_CPU_FALLBACK", "error", 1);
   EXPECT_TRUE(raises("log: the device toy:0 has no kernel", [&] { ops::log(x); }));
+  unsetenv("EAGERLY_CPU_FALLBACK");
   EXPECT_TRUE(raises("different devices, toy:0 and cpu", [&] { ops::add(x, vector_of({1, 2})); }));
   EXPECT_TRUE(raises("no device 'toy:2'", [] { parse_device("toy:2"); }));
 }

@@ -35,7 +35,7 @@ struct Heap {
 
 TEST(CachingAllocator, RoundsUpByAtMostAnEighthAndReusesBlocks) {
   Heap heap(SIZE_MAX);
-  CachingAllocator allocator(heap.device, 0);
+  CachingAllocator allocator(heap.device, Device());
   for (size_t bytes = 256; bytes < 100'000'000; bytes += bytes / 7) {
     void* memory = allocator.allocate(bytes);
     EXPECT_GE(heap.blocks[memory], bytes);
@@ -48,7 +48,7 @@ TEST(CachingAllocator, RoundsUpByAtMostAnEighthAndReusesBlocks) {
 
 TEST(CachingAllocator, EmptiesItsCacheBeforeReportingExhaustion) {
   Heap heap(10'000);
-  CachingAllocator allocator(heap.device, 0);
+  CachingAllocator allocator(heap.device, Device());
   allocator.free(allocator.allocate(4096), 4096);
   void* large = allocator.allocate(8192);
   ASSERT_NE(large, nullptr);
@@ -58,9 +58,9 @@ TEST(CachingAllocator, EmptiesItsCacheBeforeReportingExhaustion) {
 
 TEST(CachingAllocator, DropsTheOldestBlocksBeyondItsLimit) {
   Heap heap(SIZE_MAX);
-  CachingAllocator allocator(heap.device, 0, /*limit=*/9000);
+  CachingAllocator allocator(heap.device, Device(), /*limit=*/9000);
   for (const size_t bytes : {4096, 2048, 3072, 20'000}) allocator.free(allocator.allocate(bytes), bytes);
-  EXPECT_EQ(allocator.cached_bytes(), 2048 + 3072);
+  EXPECT_EQ(allocator.stats().cached, 2048 + 3072);
   EXPECT_EQ(heap.used(), 2048 + 3072);
 }
 

@@ -10,10 +10,11 @@ import pytest
 import scipy.linalg
 from arrays import EPSILON, Array, assert_close, rounded, to_numpy, to_tensor
 from finite_differences import check_gradients, check_second_gradients
-from references.linalg import dominant, lu_factor, solve_triangular
+from references.linalg import lu_factor, solve_triangular
 
 import eagerly
 from eagerly import linalg
+from eagerly._samples.notation import dominant
 
 each_dtype = pytest.mark.parametrize("dtype", ["float32", "float64"])
 each_square = pytest.mark.parametrize("shape", [(1, 1), (2, 3, 4, 4), (2, 40, 40), (150, 150), (2, 0, 0), (0, 3, 3)])

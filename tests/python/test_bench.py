@@ -54,3 +54,5 @@ def test_the_other_targets_have_their_thresholds(bench):
     assert [targets.judge_large([row("add", 4, 1.0, time)])[0].met for time in (0.89, 0.9)] == [False, True]
     assert [targets.judge_import([row("import", None, 1.0, time)])[0].met for time in (9.9, 10)] == [False, True]
     assert [targets.judge_memory(growth).met for growth in (10**7, 4096)] == [False, True]
+    pair = bench("extensions").Pair
+    assert [targets.judge_extensions([pair("a", 2, 2), pair("b", 2, time)]).met for time in (3.01, 3)] == [False, True]

@@ -11,9 +11,10 @@ from importlib.util import find_spec
 
 from . import cases, layers, targets
 from .contest import BenchError, Contest, Row, Worker
+from .extensions import time_extensions
 from .report import Report
 
-GROUPS = ("small", "large", "layers", "training", "import", "memory")
+GROUPS = ("small", "large", "layers", "training", "extensions", "import", "memory")
 
 
 def positive(text: str) -> int:
@@ -89,6 +90,10 @@ def run(contest: Contest, options: argparse.Namespace) -> list[targets.Verdict]:
         report.rows("Layers", time_all(contest, chosen, [None], turn_seconds=0.05))
     if "training" in options.groups:
         report.rows("Training", [contest.time(cases.TRAINING, None, turn_seconds=0.05)])
+    if "extensions" in options.groups:
+        pairs = time_extensions(options.rounds)
+        report.pairs("Extensions", pairs)
+        verdicts.append(targets.judge_extensions(pairs))
     if "import" in options.groups:
         rows = [contest.time_import()]
         report.rows("Start-up", rows)

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from .contest import Row
+from .extensions import Pair
 from .targets import Verdict
 
 
@@ -71,6 +72,10 @@ class Report:
         self._table(
             title, ["Call", "Elements", "Eagerly", "PyTorch", "NumPy", "vs PyTorch", "vs NumPy"], lines, "lrrrrrr"
         )
+
+    def pairs(self, title: str, pairs: Sequence[Pair]) -> None:
+        lines = [[p.name, _duration(p.builtin), _duration(p.extension), _ratio(p.extension / p.builtin)] for p in pairs]
+        self._table(title, ["Call", "Built in", "Extension", "Cost"], lines, "lrrr")
 
     def verdicts(self, title: str, verdicts: Sequence[Verdict]) -> None:
         lines = [[verdict.target, verdict.measured, "met" if verdict.met else "MISSED"] for verdict in verdicts]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from .contest import Row
+from .extensions import Pair
 
 MEMORY_OPS = 10**7
 MIB = 2**20
@@ -50,6 +51,11 @@ def judge_large(rows: Sequence[Row]) -> list[Verdict]:
 
 def judge_import(rows: Sequence[Row]) -> list[Verdict]:
     return [_over_torch("Import and one op:", 10, rows)]
+
+
+def judge_extensions(pairs: Sequence[Pair]) -> Verdict:
+    cost, name = max((pair.extension / pair.builtin, pair.name) for pair in pairs)
+    return Verdict("Plug-ins and packs: at most 1.5x the built-in time", f"{cost:.2f}x at worst ({name})", cost <= 1.5)
 
 
 def judge_memory(growth: int) -> Verdict:

@@ -1,8 +1,27 @@
 /* The interface between Eagerly and a device backend. It is C99, and a backend links against nothing: its entry point
  * receives the host's services as a table, registers a device, and then registers kernels.
  *
- * Structs that start with `struct_size` only grow at the end, and enumerations only gain values. `eg_value` never
- * changes.
+ * A plug-in is a shared library that names its entry point with EG_PLUGIN. Only `allocate`, `free` and `copy` are
+ * required. An op without a kernel runs as other ops, down to the primitives, and a missing primitive runs on the CPU.
+ *
+ * Versions
+ * --------
+ * A plug-in works with every host whose ABI version is at least its own. Structs that start with `struct_size` only
+ * grow at the end, and the other structs never change. Enumerations only gain values. An op keeps its signature.
+ * Zero each struct before you fill it in, so that a later header's fields are absent.
+ *
+ * Errors and threads
+ * ------------------
+ * A function that fails returns `host->fail(...)`, whose message the user gets in an exception. Any function may be
+ * called from several threads at once.
+ *
+ * Asynchronous devices
+ * --------------------
+ * A device that has `synchronize` may queue a kernel's work and return. Work runs in the order of its stream, and a
+ * device without `streams` has one. The kernel must first copy what it needs of its values and their descriptions.
+ * Device memory, scratch included, stays valid for the queued work: the host reuses a block only for work that comes
+ * later in the same stream, or after the work is done. It also waits before it calls `copy` or `free`.
+ * Queued work that fails reports that from the next wait.
  *
  * Kernels
  * -------
@@ -20,7 +39,11 @@
  *   - A `Mask` is bool. The other tensors have the context's dtype, as has the result unless the op returns bool. See
  *     EG_KERNEL_CASTS. `copy_` always converts; its context's dtype is that of the destination.
  *   - A `Scalar` is a number. An `Operand` is a tensor; see EG_KERNEL_TAKES_NUMBERS.
- * 16-bit floats are computed in float and rounded once, to nearest even.
+ * 16-bit floats are computed in float and rounded once, to nearest even. Integers wrap.
+ *
+ * An elementwise op `f` whose spec says `foreach` can also have a kernel named `_foreach_f`, with the signature of `f`.
+ * Its values are those of several calls of `f`, one after another. The calls share a device and a dtype, and none
+ * touches what another writes. If it declines, the host makes the calls one by one.
  */
 #ifndef EAGERLY_BACKEND_H
 #define EAGERLY_BACKEND_H
@@ -130,7 +153,9 @@ enum {
    * elementwise ops this concerns an op with a `dtype` argument, and only conversions that widen. */
   EG_KERNEL_CASTS = 1,
   /* An `Operand` that the caller gave as a number arrives as one, to be converted to the type computed in. */
-  EG_KERNEL_TAKES_NUMBERS = 2
+  EG_KERNEL_TAKES_NUMBERS = 2,
+  /* The op need not exist yet. The kernel takes effect when an op pack brings one with its name and signature. */
+  EG_KERNEL_OPTIONAL = 4
 };
 
 typedef struct eg_kernel {
@@ -144,26 +169,101 @@ typedef struct eg_kernel {
 } eg_kernel;
 
 enum {
-  /* Handles are addresses in this process. The host then reads memory directly and pools small buffers itself. */
+  /* Handles are addresses in this process. The host then reads memory directly and pools small buffers itself, so
+   * the device cannot be asynchronous. */
   EG_DEVICE_HOST_MEMORY = 1
 };
 
 enum { EG_COPY_TO_DEVICE = 0, EG_COPY_TO_HOST = 1 };
 
+/* The host zeroes it and sets `struct_size`. Whatever stays zero is unknown. */
+typedef struct eg_properties {
+  uint32_t struct_size;
+  int32_t compute_units;
+  uint64_t total_memory; /* in bytes, like `free_memory` */
+  uint64_t free_memory;
+  char name[128];
+} eg_properties;
+
+/* Streams and events are opaque. The stream NULL is each device's default, and streams last as long as the process. An
+ * event marks the work that was in a stream when it was recorded. Only `elapsed` may be absent. */
+typedef struct eg_streams {
+  uint32_t struct_size;
+  /* A lower priority is more urgent, and 0 is the default. It is only a hint. */
+  eg_status (*create_stream)(void* data, int32_t index, int32_t priority, void** stream);
+  eg_status (*record_event)(void* data, int32_t index, void* stream, int32_t is_timed, void** event);
+  /* The event may not have happened yet, and streams may still be waiting for it. */
+  void (*destroy_event)(void* data, int32_t index, void* event);
+  eg_status (*query_event)(void* data, int32_t index, void* event, int32_t* has_happened);
+  /* Blocks until the event has happened. */
+  eg_status (*synchronize_event)(void* data, int32_t index, void* event);
+  /* Holds back the stream's later work until an event of the same device has happened. */
+  eg_status (*wait_event)(void* data, int32_t index, void* stream, void* event);
+  /* Between two timed events that have happened. */
+  eg_status (*elapsed)(void* data, int32_t index, void* start, void* end, double* milliseconds);
+} eg_streams;
+
 typedef struct eg_device {
   uint32_t struct_size;
   uint32_t abi_version; /* EG_ABI_VERSION */
   uint32_t flags;
-  int32_t count; /* how many devices of this kind there are */
-  const char* name;
+  int32_t count;    /* how many devices of this kind there are, from 0 to 255 */
+  const char* name; /* a letter, then letters, digits and underscores */
   void* data;
   /* Returns NULL when memory is exhausted. The host caches blocks, so this need not be fast. */
   void* (*allocate)(void* data, int32_t index, size_t bytes);
   void (*free)(void* data, int32_t index, void* memory);
-  /* Moves bytes between `host` and the device's `memory`, starting `offset` bytes into the latter. */
+  /* Moves bytes between `host` and the device's `memory`, starting `offset` bytes into the latter. It returns when
+   * they have arrived. */
   eg_status (*copy)(void* data, int32_t index, int32_t direction, void* memory, size_t offset, void* host,
                     size_t bytes);
+  /* The rest is optional. */
+  eg_status (*properties)(void* data, int32_t index, eg_properties* properties);
+  /* Blocks until the work in all of the device's streams is done. */
+  eg_status (*synchronize)(void* data, int32_t index);
+  const eg_streams* streams; /* needs `synchronize` */
 } eg_device;
+
+/* A group has one member for each rank, usually in separate processes. */
+typedef struct eg_membership {
+  uint32_t struct_size;
+  int32_t rank;
+  int32_t size;
+  void* closure;
+  /* Gives every member the `bytes` of host memory that each offers, in the order of the ranks, so that they can find
+   * one another. Every member must call it alike, and only while joining. */
+  eg_status (*exchange)(void* closure, const void* own, void* all, size_t bytes);
+} eg_membership;
+
+enum {
+  EG_ALL_REDUCE = 0,     /* every output is the reduction of all inputs */
+  EG_BROADCAST = 1,      /* every output is the input of `peer` */
+  EG_ALL_GATHER = 2,     /* every output is all inputs, in the order of the ranks */
+  EG_REDUCE_SCATTER = 3, /* the output of rank r is part r of the reduction of all inputs */
+  EG_SEND = 4,           /* to `peer`; there is no output */
+  EG_RECEIVE = 5         /* from `peer`; there is no input */
+};
+
+enum { EG_REDUCE_SUM = 0, EG_REDUCE_PRODUCT = 1, EG_REDUCE_MIN = 2, EG_REDUCE_MAX = 3 };
+
+/* The tensors are contiguous, and have the context's dtype. They are either the same elements or apart. */
+typedef struct eg_collective {
+  uint32_t struct_size;
+  int32_t kind;
+  int32_t reduction;
+  int32_t peer;
+  const eg_tensor* input;
+  const eg_tensor* output;
+} eg_collective;
+
+typedef struct eg_collectives {
+  uint32_t struct_size;
+  void* data;
+  eg_status (*join)(void* data, int32_t index, const eg_membership* membership, void** group);
+  void (*leave)(void* data, void* group);
+  /* Runs like a kernel, with `data` as the context's `kernel_data`. It declines what it does not support. */
+  eg_status (*run)(eg_context* context, void* group, const eg_collective* call);
+} eg_collectives;
 
 /* An elementwise op's formula, as a list of steps. Each step yields either a value of the type computed in or a mask,
  * and refers to earlier steps only. The last step is the result. */
@@ -203,12 +303,12 @@ typedef void (*eg_tile_fn)(void* closure, const eg_tile* tile);
 typedef struct eg_host {
   uint32_t struct_size;
   uint32_t abi_version;
-  /* Both copy what they are given, and return EG_ERROR if they refuse it; the host reports the reason. An op can
-   * have several kernels, for different dtypes. */
+  /* The entry point calls these. They copy what they are given, and return EG_ERROR if they refuse it. The host then
+   * reports the reason and undoes the whole load. An op can have several kernels, for different dtypes. */
   eg_status (*register_device)(const eg_device* device, int32_t* device_id);
   eg_status (*register_kernel)(int32_t device_id, const eg_kernel* kernel);
   /* Records why the kernel failed, and returns `status` for it to return. Call it on the kernel's own thread.
-   * The entry point reports its own failure with a NULL context. */
+   * Functions that have no context, the entry point among them, give NULL. */
   eg_status (*fail)(eg_context* context, eg_status status, const char* message);
   /* Device memory that lives until the kernel returns, or NULL. Call it on the kernel's own thread. */
   void* (*scratch)(eg_context* context, size_t bytes);
@@ -219,10 +319,32 @@ typedef struct eg_host {
   void (*iterate)(const eg_tensor* const* tensors, int32_t count, int64_t grain, eg_tile_fn visit, void* closure);
   /* How many threads a kernel may use. It also makes that OpenMP's setting on the calling thread. */
   int32_t (*thread_count)(void);
+  /* The stream in which a kernel queues its work. Call it on the kernel's own thread. */
+  void* (*stream)(eg_context* context);
+  /* The id of a device that is already registered, such as "cpu", or -1. */
+  int32_t (*find_device)(const char* name);
+  /* Like `register_kernel`. A plug-in may give another's device its collectives. */
+  eg_status (*register_collectives)(int32_t device_id, const eg_collectives* collectives);
 } eg_host;
 
 /* A backend's entry point. The table outlives the backend. */
 typedef eg_status (*eg_backend_init_fn)(const eg_host* host);
+
+/* What a plug-in exports as `eg_plugin`. The host reads the version before it calls anything. */
+typedef struct eg_plugin_info {
+  uint32_t struct_size;
+  uint32_t abi_version;
+  eg_backend_init_fn init;
+} eg_plugin_info;
+
+#ifdef __cplusplus
+#define EG_EXPORT extern "C" __attribute__((visibility("default")))
+#else
+#define EG_EXPORT __attribute__((visibility("default")))
+#endif
+
+/* Write `EG_PLUGIN(my_init);` once, outside any function. */
+#define EG_PLUGIN(init) EG_EXPORT const eg_plugin_info eg_plugin = {sizeof(eg_plugin_info), EG_ABI_VERSION, init}
 
 #ifdef __cplusplus
 }

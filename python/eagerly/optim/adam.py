@@ -7,6 +7,8 @@ from eagerly.optim.optimizer import Optimizer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from eagerly import Tensor
     from eagerly.optim.optimizer import Group, Params
 
@@ -43,34 +45,39 @@ class Adam(Optimizer):
         if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
             raise ValueError(f"{type(self).__name__}: betas must be two numbers in [0, 1), got {betas}")
 
-    def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
-        state = self.state[param]
-        if not state:
-            # The count is a tensor so that the state has PyTorch's layout.
-            state["step"] = eagerly.zeros((), dtype=eagerly.float64)
-            state["exp_avg"] = eagerly.zeros_like(param)
-            state["exp_avg_sq"] = eagerly.zeros_like(param)
-        step = state["step"].add_(1).item()
+    def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
+        states = [self.state[param] for param in params]
+        for param, state in zip(params, states, strict=True):
+            if not state:
+                # The count is a tensor so that the state has PyTorch's layout.
+                state["step"] = eagerly.zeros((), dtype=eagerly.float64)
+                state["exp_avg"] = eagerly.zeros_like(param)
+                state["exp_avg_sq"] = eagerly.zeros_like(param)
+            if group["amsgrad"] and "max_exp_avg_sq" not in state:
+                state["max_exp_avg_sq"] = eagerly.zeros_like(param)
+        steps = [state["step"].add_(1).item() for state in states]
         lr = float(group["lr"])
         beta1, beta2 = group["betas"]
 
         if group["maximize"]:
-            grad = -grad
+            grads = eagerly._foreach_neg(grads)
         if decay := group["weight_decay"]:
             if group["decoupled_weight_decay"]:
-                param.mul_(1 - lr * decay)
+                eagerly._foreach_mul_(params, 1 - lr * decay)
             else:
-                grad = grad.add(param, alpha=decay)
+                grads = eagerly._foreach_add(grads, params, alpha=decay)
 
-        mean = state["exp_avg"].lerp_(grad, 1 - beta1)
-        mean_square = state["exp_avg_sq"].mul_(beta2).addcmul_(grad, grad, value=1 - beta2)
+        means = eagerly._foreach_lerp_([state["exp_avg"] for state in states], grads, 1 - beta1)
+        squares = eagerly._foreach_mul_([state["exp_avg_sq"] for state in states], beta2)
+        eagerly._foreach_addcmul_(squares, grads, grads, 1 - beta2)
         if group["amsgrad"]:
-            peak = state.get("max_exp_avg_sq", mean_square)
-            mean_square = state["max_exp_avg_sq"] = eagerly.maximum(peak, mean_square)
+            squares = eagerly._foreach_maximum_([state["max_exp_avg_sq"] for state in states], squares)
 
         # Both means start at zero; dividing by 1 - beta**step removes that bias.
-        scale = mean_square.sqrt().mul_((1 - beta2**step) ** -0.5).add_(group["eps"])
-        param.addcdiv_(mean, scale, value=-lr / (1 - beta1**step))
+        scales = eagerly._foreach_sqrt(squares)
+        eagerly._foreach_mul_(scales, [(1 - beta2**step) ** -0.5 for step in steps])
+        eagerly._foreach_add_(scales, group["eps"])
+        eagerly._foreach_addcdiv_(params, means, scales, [-lr / (1 - beta1**step) for step in steps])
 
 
 class AdamW(Adam):

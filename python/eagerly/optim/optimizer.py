@@ -4,16 +4,39 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from eagerly import Tensor, enable_grad, no_grad
+from eagerly import _C, Tensor, enable_grad, no_grad
 from eagerly.nn.parameter import clear_gradients
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
+    from collections.abc import Callable, Iterable, Iterator, Mapping
     from typing import Any
 
     Group = dict[str, Any]
     Params = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[Group]
+
+# The elements that are updated together: few enough to stay in cache, or many for a device with _foreach_ kernels.
+_LOOPED_BATCH, _FUSED_BATCH = 1 << 15, 1 << 26
+
+
+def _batches(params: list[Tensor]) -> Iterator[tuple[list[Tensor], list[Tensor]]]:
+    """The parameters that have gradients, in order, with those gradients."""
+    batch: list[Tensor] = []
+    grads: list[Tensor] = []
+    room = 0
+    for param in params:
+        if (grad := param.grad) is None:
+            continue
+        room -= param.numel()
+        if room < 0 or not batch:
+            if batch:
+                yield batch, grads
+            batch, grads = [], []
+            room = (_FUSED_BATCH if _C.has_foreach_kernels(param) else _LOOPED_BATCH) - param.numel()
+        batch.append(param)
+        grads.append(grad)
+    if batch:
+        yield batch, grads
 
 
 def _copied(value: Any, like: Tensor | None = None) -> Any:
@@ -54,8 +77,8 @@ class Optimizer:
     def _check_options(self, options: Group) -> None:
         """Raises if a group cannot have these options."""
 
-    def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
-        """Takes one step on one parameter. Nothing is being recorded."""
+    def _update(self, params: list[Tensor], grads: list[Tensor], group: Group) -> None:
+        """Takes one step on some of a group's parameters. Nothing is being recorded."""
         raise NotImplementedError(f"{type(self).__name__} does not define step()")
 
     def _require_non_negative(self, options: Group, *names: str) -> None:
@@ -99,9 +122,8 @@ class Optimizer:
                 loss = closure()
         with no_grad():
             for group in self.param_groups:
-                for param in group["params"]:
-                    if (grad := param.grad) is not None:
-                        self._update(param, grad, group)
+                for params, grads in _batches(group["params"]):
+                    self._update(params, grads, group)
         return loss
 
     def state_dict(self) -> dict[str, Any]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import eagerly
 from eagerly.optim.optimizer import Optimizer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from eagerly import Tensor
     from eagerly.optim.optimizer import Group, Params
 
@@ -39,17 +42,28 @@ class SGD(Optimizer):
         if options["nesterov"] and (options["momentum"] == 0 or options["dampening"] != 0):
             raise ValueError("SGD: nesterov needs a momentum above 0 and a dampening of 0")
 
-    def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
+    def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
         if group["maximize"]:
-            grad = -grad
+            grads = eagerly._foreach_neg(grads)
         if group["weight_decay"]:
-            grad = grad.add(param, alpha=group["weight_decay"])
+            grads = eagerly._foreach_add(grads, params, alpha=group["weight_decay"])
         if momentum := group["momentum"]:
-            state = self.state[param]
-            velocity = state.get("momentum_buffer")
-            if velocity is None:
-                velocity = state["momentum_buffer"] = grad.clone()
+            velocities = self._accelerate(params, grads, momentum, group["dampening"])
+            grads = eagerly._foreach_add(grads, velocities, alpha=momentum) if group["nesterov"] else velocities
+        eagerly._foreach_add_(params, grads, alpha=-float(group["lr"]))
+
+    def _accelerate(
+        self, params: list[Tensor], grads: Sequence[Tensor], momentum: float, dampening: float
+    ) -> list[Tensor]:
+        """The new velocities. A parameter's first is its gradient."""
+        states = [self.state[param] for param in params]
+        moving, pushes = [], []
+        for state, grad in zip(states, grads, strict=True):
+            if state.get("momentum_buffer") is None:
+                state["momentum_buffer"] = grad.clone()
             else:
-                velocity.mul_(momentum).add_(grad, alpha=1 - group["dampening"])
-            grad = grad.add(velocity, alpha=momentum) if group["nesterov"] else velocity
-        param.add_(grad, alpha=-float(group["lr"]))
+                moving.append(state["momentum_buffer"])
+                pushes.append(grad)
+        if moving:
+            eagerly._foreach_add_(eagerly._foreach_mul_(moving, momentum), pushes, alpha=1 - dampening)
+        return [state["momentum_buffer"] for state in states]

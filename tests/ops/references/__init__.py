@@ -1,4 +1,4 @@
-"""The NumPy functions that the specs' `numpy` expressions and samples call. None of them uses Eagerly."""
+"""The NumPy functions that the specs' `numpy` expressions call. None of them uses Eagerly."""
 
 import importlib
 import inspect

@@ -3,11 +3,6 @@
 import numpy as np
 
 
-def distinct_rows(x):
-    """Keeps the order within each column, but leaves no ties, however the values are rounded."""
-    return x.argsort(0).argsort(0) / 2 - 1
-
-
 def add_rows(table, sources, targets, factors, size):
     rows = table if sources is None else table[sources]
     result = np.zeros(size)

@@ -4,16 +4,6 @@ import numpy as np
 import scipy.linalg
 
 
-def dominant(x):
-    """The matrices with a positive diagonal that outweighs the rest."""
-    return x / 4 + 2 * np.eye(*x.shape[-2:])
-
-
-def shuffled(x):
-    """Dominant matrices with their rows rotated, so that elimination has to swap them."""
-    return np.roll(dominant(x), 1, axis=-2)
-
-
 def cross(a, b, dim):
     def turned(x, steps):
         return np.roll(x, -steps, dim)

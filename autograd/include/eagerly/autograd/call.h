@@ -14,6 +14,10 @@ void call_inplace(const Op& op, const Value* arguments);
 // Writes the visible results to `outputs`. An empty output takes the result's shape.
 void call_out(const Op& op, const Value* arguments, TensorList outputs);
 
+// The _foreach_ form: `calls` holds the arguments of each call, one call after another. The outcome is that of making
+// them in order, but an elementwise op checks every call before it writes. `out` gets the results unless `inplace`.
+void call_each(const Op& op, std::span<const Value> calls, bool inplace, Results& out);
+
 // Gives an op's new results their history.
 void record(const Op& op, const Value* arguments, TensorList results);
 

@@ -10,6 +10,9 @@ namespace eagerly {
 void copy_into(const Tensor& destination, const Tensor& source);
 void fill(const Tensor& destination, Scalar value);
 
+// Waits for the device's current stream, and then calls its `copy`.
+void transfer_bytes(Device device, int32_t direction, void* memory, size_t offset, void* host, size_t bytes);
+
 // A contiguous copy.
 Tensor copy_of(const Tensor& source, DType dtype, Device device);
 Tensor scalar_tensor(Scalar value, DType dtype, Device device);

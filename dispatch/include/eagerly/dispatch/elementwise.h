@@ -58,7 +58,7 @@ class PlainCall {
     if (kernel_->run == nullptr) return false;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; ++i) {
-      if (!(arguments[i].is_tensor() ? take_tensor(op, i, arguments[i].tensor()) : take_number(i, arguments[i])))
+      if (!(arguments[i].is_tensor() ? take_tensor(op, i, arguments[i].tensor()) : take_number(op, i, arguments[i])))
         return false;
     }
     return true;
@@ -82,8 +82,10 @@ class PlainCall {
 
   static bool is_mask(const Op& op, size_t index) { return ((op.mask_params >> index) & 1U) != 0; }
 
-  [[gnu::always_inline]] bool take_number(size_t index, const Value& number) {
+  [[gnu::always_inline]] bool take_number(const Op& op, size_t index, const Value& number) {
     values_[index] = number;
+    // It may be a negative exponent, which the plan refuses.
+    if (dtype_ == DType::kInt64 && number.integer() < 0 && !op.has(Op::kWraps | Op::kReturnsBool)) return false;
     return (kernel_->flags & EG_KERNEL_TAKES_NUMBERS) != 0 && needs_no_conversion(number, dtype_);
   }
 

@@ -14,6 +14,9 @@ struct Embedding {
   void (*relock)(void* token) = nullptr;
   // Throws if the user has asked to stop.
   void (*check_interrupt)() = nullptr;
+  // Both may throw. The second is asked for a device name that is not registered, and need not know it.
+  void (*warn)(const char* message) = nullptr;
+  void (*load_backend)(const char* name) = nullptr;
 };
 
 extern Embedding embedding;

@@ -18,7 +18,7 @@ struct KernelContext : eg_context {
 };
 
 // Frees the extras, and raises if the kernel failed. Returns false if it declined.
-bool finish_kernel(const Op& op, KernelContext& context, eg_status status);
+bool finish_kernel(const char* name, KernelContext& context, eg_status status);
 
 [[gnu::always_inline]] inline KernelContext make_context(const Kernel& kernel, Device device, DType dtype) {
   return {{sizeof(eg_context), static_cast<eg_dtype>(dtype), device.index, &host_services,
@@ -34,13 +34,11 @@ bool finish_kernel(const Op& op, KernelContext& context, eg_status status);
   if (status == EG_OK && context.extras == nullptr) [[likely]] {
     return true;
   }
-  return finish_kernel(op, context, status);
+  return finish_kernel(op.name, context, status);
 }
 
 // Pins managed storage and, for a long kernel, unlocks the embedding. `values` are the op's arguments and results.
 bool launch(const Op& op, const Kernel& kernel, Device device, DType dtype, std::span<const Value> values);
-
-[[noreturn]] void fail_without_kernel(const Op& op, Device device, DType dtype);
 
 // The host services that act on a context.
 eg_status record_kernel_failure(eg_context* context, eg_status status, const char* message) noexcept;

@@ -10,6 +10,7 @@ namespace eagerly {
 
 inline constexpr size_t kMaxParams = 16;
 inline constexpr size_t kMaxResults = 8;
+inline constexpr std::string_view kForeachPrefix = "_foreach_";
 
 enum class ParamType : uint8_t {
   kTensor,
@@ -74,6 +75,7 @@ struct Op {
     kDerived = 1U << 11,      // the fused gradient of an elementwise op
     kNeedsKernel = 1U << 12,  // it does not reduce to primitives
     kWidens = 1U << 13,       // its composite gets 16-bit floats as float32
+    kHasForeach = 1U << 14,
   };
   // Each takes one value per parameter, and fills `out`, which starts empty.
   using Entry = void (*)(const Op& op, const Value* arguments, Results& out);
@@ -81,6 +83,12 @@ struct Op {
   using ShapeRule = void (*)(const Value* arguments, TensorSpecs& out);
 
   bool has(uint32_t any_of) const { return (flags & any_of) != 0; }
+  bool takes_kernels() const { return shape != nullptr || has(kElementwise | kPrimitive); }
+  // Whether a kernel writes to the value at this position, which may be in a batch of calls.
+  bool writes_value(size_t position) const {
+    if (has(kElementwise)) return position % (params.size() + 1) == params.size();
+    return position >= params.size() || (position == 0 && has(kMutates));
+  }
   void call(const Value* arguments, Results& out) const { entry(*this, arguments, out); }
   // For ops with one result.
   Tensor operator()(std::initializer_list<Value> arguments) const {

@@ -8,6 +8,13 @@ namespace eagerly {
 // The number of elements from the first to the last, both included.
 int64_t extent(IntList shape, IntList strides);
 
+struct ByteRange {
+  uintptr_t begin;
+  uintptr_t end;
+};
+// Within one storage, offsets are enough. Two borrowed ones can cover the same addresses.
+ByteRange bytes_of(const Tensor& tensor, bool by_address);
+
 // Whether the elements fill their extent exactly once, in any order of the dimensions.
 bool is_dense(const Tensor& tensor);
 // Whether two elements have one address, as after `expand`, and as they may after `unfold` or `as_strided`.

@@ -41,7 +41,7 @@ class Storage {
   static constexpr size_t kInlineBytes = kLargestPooledBlock - kHeaderBytes;
 
   [[gnu::always_inline]] static Ref<Storage> allocate(size_t bytes, Device device) {
-    if (bytes > kInlineBytes || !backend_of(device).has_host_memory()) [[unlikely]] {
+    if (bytes > kInlineBytes || !backend_of(device).pools_small_buffers) [[unlikely]] {
       return allocate_apart(bytes, device);
     }
     void* block = pool_allocate(kHeaderBytes + bytes, Pooled::kStorage);
@@ -79,12 +79,13 @@ class Storage {
  private:
   friend class Pin;
   friend struct TensorImpl;
-  enum class Kind : uint8_t { kInline, kCached, kBorrowed, kNoMemory };
+  enum class Kind : uint8_t { kInline, kCached, kGuarded, kBorrowed, kNoMemory };
 
   Storage(Kind kind, Device device, void* memory, size_t bytes)
       : memory_(memory), bytes_(bytes), device_(device), kind_(kind) {}
   static Ref<Storage> allocate_apart(size_t bytes, Device device);
   void destroy_apart() noexcept;
+  void free_memory() noexcept;
 
   RefCount references_;
   Version version_;

@@ -1,5 +1,3 @@
-#include <map>
-
 #include "out_of_scope.h"
 #include "pybind.h"
 
@@ -25,7 +23,6 @@ constexpr std::array<DTypeObject, 6> kPlaceholders = {{
 }};
 
 PyTypeObject* dtype_type = nullptr;
-PyTypeObject* device_type = nullptr;
 
 DType expect_dtype(py::handle object) {
   DType dtype{};
@@ -34,19 +31,7 @@ DType expect_dtype(py::handle object) {
   return dtype;
 }
 
-Device make_device(py::handle type, py::handle index) {
-  Device device;
-  const py::object name =
-      index.is_none() ? py::reinterpret_borrow<py::object>(type) : py::str("{}:{}").format(type, index);
-  if (!as_device(name.ptr(), device))
-    fail(ErrorKind::kType, "device() takes a name or a device, got {}", type_name(type.ptr()));
-  return device;
-}
-
-// A kind that has one device needs no index.
-py::object index_of(Device device) {
-  return backend_of(device).device.count == 1 ? py::object(py::none()) : py::int_(device.index);
-}
+}  // namespace
 
 void bind_dtype(py::module_& module) {
   py::class_<DTypeObject> type(module, "dtype", "The type of a tensor's elements.", py::is_final());
@@ -80,33 +65,6 @@ void bind_dtype(py::module_& module) {
       py::arg("type1"), py::arg("type2"), "The smallest dtype that holds both.");
 }
 
-void bind_device(py::module_& module) {
-  py::class_<Device> type(module, "device", "Where a tensor's elements are.", py::is_final());
-  type.def(py::init(&make_device), py::arg("type"), py::arg("index") = py::none())
-      .def_property_readonly("type", [](Device self) { return backend_of(self).name; })
-      .def_property_readonly("index", index_of)
-      .def(
-          "__eq__", [](Device self, Device other) { return self == other; }, py::is_operator())
-      .def("__hash__", [](Device self) { return Value(self).integer(); })
-      .def("__str__", [](Device self) { return to_string(self); })
-      .def("__reduce__",
-           [](Device self) { return py::make_tuple(py::type::of<Device>(), py::make_tuple(to_string(self))); })
-      .def("__repr__", [](Device self) {
-        const std::string index = index_of(self).is_none() ? "" : fmt::format(", index={}", self.index);
-        return fmt::format("device(type='{}'{})", backend_of(self).name, index);
-      });
-  type.attr("__module__") = "eagerly";
-  device_type = reinterpret_cast<PyTypeObject*>(type.ptr());
-}
-
-// Tensors hand out one object per device.
-std::map<int64_t, PyObject*>& device_objects() {
-  static auto* const objects = new std::map<int64_t, PyObject*>;
-  return *objects;
-}
-
-}  // namespace
-
 void refuse_placeholder_dtype(PyObject* object) {
   if (object == reinterpret_cast<PyObject*>(&PyComplex_Type)) refuse_complex("dtype=complex");
   if (!Py_IS_TYPE(object, dtype_type)) return;
@@ -115,27 +73,6 @@ void refuse_placeholder_dtype(PyObject* object) {
   if (dtype.kind == Kind::kQuantised) {
     fail(ErrorKind::kNotImplemented, "{}: quantised tensors are out of scope for Eagerly", dtype.name);
   }
-}
-
-bool as_device(PyObject* object, Device& out) {
-  if (PyUnicode_Check(object)) {
-    out = parse_device(utf8(object));
-    return true;
-  }
-  if (!Py_IS_TYPE(object, device_type)) return false;
-  out = py::cast<Device>(py::handle(object));
-  return true;
-}
-
-Object from_device(Device device) {
-  PyObject*& object = device_objects()[Value(device).integer()];
-  if (object == nullptr) object = py::cast(device).release().ptr();
-  return Object::borrow(object);
-}
-
-void bind_dtype_and_device(py::module_& module) {
-  bind_dtype(module);
-  bind_device(module);
 }
 
 }  // namespace eagerly::python

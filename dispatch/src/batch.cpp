@@ -1,0 +1,105 @@
+#include "eagerly/dispatch/batch.h"
+
+#include <algorithm>
+#include <map>
+
+#include "eagerly/dispatch/execute.h"
+#include "eagerly/dispatch/overlap.h"
+#include "elementwise_launch.h"
+
+namespace eagerly {
+namespace {
+
+// Whether the tensors agree in everything and hold floats, so that no further check can fail.
+bool is_uniform(const Op& op, std::span<const Value> call) {
+  const Tensor& first = call[0].tensor();
+  if (op.mask_params != 0 || !is_floating(first.dtype()) || !is_in(first.dtype(), op.dtypes)) return false;
+  return std::ranges::all_of(call.subspan(1), [&](const Value& value) {
+    const Tensor& other = value.tensor();
+    return !value.is_tensor() || (other.dtype() == first.dtype() && other.device() == first.device() &&
+                                  same_shape(other.shape(), first.shape()));
+  });
+}
+
+bool has_batch_kernels(const Op& op, std::span<const Value> calls) {
+  return std::ranges::any_of(calls, [&](const Value& value) {
+    if (!value.is_tensor()) return false;
+    const KernelRow& row = backend_of(value.tensor().device()).active[op.id].batched;
+    return std::ranges::any_of(row, [](const Kernel& kernel) { return kernel.run != nullptr; });
+  });
+}
+
+// Whether one call writes memory that another touches, which makes their order matter.
+bool calls_depend(std::span<const Value> calls, size_t arity) {
+  struct Use {
+    std::pair<const Storage*, uintptr_t> begin;
+    uintptr_t end;
+    size_t position;
+  };
+  std::vector<Use> uses;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    if (!calls[i].is_tensor()) continue;
+    const Tensor& tensor = calls[i].tensor();
+    // Two storages can cover the same host memory.
+    const bool by_address = backend_of(tensor.device()).has_host_memory() && !tensor.storage().is_managed();
+    const ByteRange range = bytes_of(tensor, by_address);
+    uses.push_back({{by_address ? nullptr : &tensor.storage(), range.begin}, range.end, i});
+  }
+  std::ranges::sort(uses, {}, &Use::begin);
+  const auto overlap = [](const Use& a, const Use& b) {
+    return a.begin.first == b.begin.first && b.begin.second < a.end;
+  };
+  for (auto use = uses.begin(); use != uses.end(); ++use) {
+    for (auto later = use + 1; later != uses.end() && overlap(*use, *later); ++later) {
+      const bool is_written = use->position % arity == 0 || later->position % arity == 0;
+      if (is_written && use->position / arity != later->position / arity) return true;
+    }
+  }
+  return false;
+}
+
+struct Group {
+  std::vector<size_t> members;
+  std::vector<Value> values;
+};
+
+}  // namespace
+
+void check_inplace_batch(const Op& op, std::span<const Value> calls) {
+  for (size_t at = 0; at < calls.size(); at += op.params.size()) {
+    const Tensor& target = calls[at].tensor();
+    require_writable(op.name, target);
+    if (is_uniform(op, calls.subspan(at, op.params.size()))) continue;
+    const ElementwisePlan plan(op, &calls[at]);
+    require_storable(op, plan.shape, plan.result, plan.device, target);
+  }
+}
+
+std::vector<Tensor> run_batches(const Op& op, std::span<const Value> calls, bool inplace) {
+  const size_t arity = op.params.size();
+  if (!has_batch_kernels(op, calls) || (inplace && calls_depend(calls, arity))) return {};
+  std::vector<Tensor> results(calls.size() / arity);
+  std::map<std::pair<Device, DType>, Group> groups;
+  StandIns stand_ins;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const ElementwisePlan plan(op, &calls[i * arity]);
+    const Kernel kernel = backend_of(plan.device).batch_kernel(op.id, plan.compute);
+    if (kernel.run == nullptr || would_round_a_number(op, plan, kernel) ||
+        (inplace && !can_write_directly(op, plan, calls[i * arity].tensor())))
+      continue;
+    results[i] = inplace ? calls[i * arity].tensor() : allocate_result(op, plan);
+    if (results[i].numel() == 0) continue;
+    Group& group = groups[{plan.device, plan.compute}];
+    group.members.push_back(i);
+    group.values.resize(group.values.size() + arity + 1);
+    prepare_values(op, plan, kernel.flags, results[i], &*(group.values.end() - arity - 1), stand_ins);
+  }
+  for (const auto& [key, group] : groups) {
+    const auto [device, dtype] = key;
+    if (launch(op, backend_of(device).batch_kernel(op.id, dtype), device, dtype, group.values)) continue;
+    for (const size_t i : group.members) results[i] = Tensor();
+  }
+  return results;
+}
+
+}  // namespace eagerly

@@ -1,0 +1,18 @@
+// What the table of backends and the services that fill it share.
+#pragma once
+
+#include "eagerly/dispatch/backends.h"
+#include "eagerly/dispatch/op.h"
+
+namespace eagerly {
+
+// The description must be valid.
+Backend& add_backend(const eg_device& device);
+// Forgets the latest ones, which nothing may have used yet.
+void keep_backends(size_t count);
+// Installs the kernels that waited for an op that now exists.
+void install_waiting_kernels();
+// Wraps the kernels of a watched backend in ones that note each launch.
+void watch_kernels(const Op& op, OpKernels& kernels);
+
+}  // namespace eagerly

@@ -1,0 +1,92 @@
+#include <map>
+
+#include "pybind.h"
+
+namespace eagerly::python {
+namespace {
+
+// Without an index, it stands for whichever device of its kind is current when it is used.
+struct DeviceObject {
+  bool operator==(const DeviceObject&) const = default;
+  const std::string& type() const { return backend_of(device).name; }
+  std::string text() const { return has_index ? fmt::format("{}:{}", type(), device.index) : type(); }
+
+  Device device;
+  bool has_index;
+};
+
+PyTypeObject* device_type = nullptr;
+
+DeviceObject make_device(py::handle type, py::handle index) {
+  if (index.is_none() && Py_IS_TYPE(type.ptr(), device_type)) return py::cast<DeviceObject>(type);
+  const py::object name =
+      index.is_none() ? py::reinterpret_borrow<py::object>(type) : py::str("{}:{}").format(type, index);
+  const Device device = expect_device(name);
+  if (PyUnicode_Check(name.ptr()) && utf8(name.ptr()).find(':') == std::string_view::npos)
+    return {{device.type, 0}, false};
+  return {device, true};
+}
+
+// Tensors hand out one object per device.
+std::map<Device, PyObject*>& device_objects() {
+  static auto* const objects = new std::map<Device, PyObject*>;
+  return *objects;
+}
+
+[[gnu::noinline]] Device accelerator_at(PyObject* index) {
+  const Object accelerator = Object::steal(PyImport_ImportModule("eagerly.accelerator"));
+  return expect_device(Object::steal(PyObject_CallMethod(accelerator.get(), "_device_at", "O", index)).get());
+}
+
+}  // namespace
+
+bool as_device(PyObject* object, Device& out) {
+  if (PyUnicode_Check(object)) {
+    out = parse_device(utf8(object));
+  } else if (Py_IS_TYPE(object, device_type)) {
+    const auto named = py::cast<DeviceObject>(py::handle(object));
+    out = named.has_index ? named.device : current_device(named.device.type);
+  } else if (PyLong_CheckExact(object)) {
+    out = accelerator_at(object);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Device expect_device(py::handle object) {
+  Device device;
+  if (!as_device(object.ptr(), device)) {
+    fail(ErrorKind::kType, "expected a device, its name or its index, got {}", type_name(object.ptr()));
+  }
+  return device;
+}
+
+Object from_device(Device device) {
+  PyObject*& object = device_objects()[device];
+  if (object == nullptr) object = py::cast(DeviceObject{device, backend_of(device).is_accelerator()}).release().ptr();
+  return Object::borrow(object);
+}
+
+void bind_device(py::module_& module) {
+  py::class_<DeviceObject> type(module, "device", "Where a tensor's elements are.", py::is_final());
+  type.def(py::init(&make_device), py::arg("type"), py::arg("index") = py::none())
+      .def_property_readonly("type", &DeviceObject::type)
+      .def_property_readonly(
+          "index",
+          [](DeviceObject self) { return self.has_index ? py::object(py::int_(self.device.index)) : py::none(); })
+      .def(
+          "__eq__", [](DeviceObject self, DeviceObject other) { return self == other; }, py::is_operator())
+      .def("__hash__", [](DeviceObject self) { return Value(self.device).integer(); })
+      .def("__str__", &DeviceObject::text)
+      .def("__reduce__",
+           [](DeviceObject self) { return py::make_tuple(py::type::of<DeviceObject>(), py::make_tuple(self.text())); })
+      .def("__repr__", [](DeviceObject self) {
+        const std::string index = self.has_index ? fmt::format(", index={}", self.device.index) : "";
+        return fmt::format("device(type='{}'{})", self.type(), index);
+      });
+  type.attr("__module__") = "eagerly";
+  device_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+}
+
+}  // namespace eagerly::python

@@ -1,0 +1,169 @@
+"""What `eagerly.<device type>` is: the functions of `torch.cuda` that make sense for any device."""
+
+from __future__ import annotations
+
+from eagerly import _C, _streams
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+    DeviceLike: TypeAlias = _C.device | str | int | None
+
+
+class DeviceProperties:
+    """What a backend says of a device. A number that it does not know is 0."""
+
+    def __init__(self, device: _C.device) -> None:
+        described = _C.describe_device(device)
+        self.name: str = described["name"] or device.type
+        self.total_memory: int = described["total_memory"]
+        self.multi_processor_count: int = described["multi_processor_count"]
+
+    def __repr__(self) -> str:
+        return f"DeviceProperties({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
+class OnDevice:
+    """Makes a device the current one of its kind within a `with`. None changes nothing."""
+
+    def __init__(self, device: _C.device | None) -> None:
+        self._device = device
+        self._outer: list[_C.device] = []
+
+    def __enter__(self) -> None:
+        if self._device is not None:
+            self._outer.append(_C.resolve_device(self._device.type))
+            _C.set_current_device(self._device)
+
+    def __exit__(self, *exception: object) -> None:
+        if self._device is not None:
+            _C.set_current_device(self._outer.pop())
+
+
+class DeviceModule:
+    """One kind of device. An installed backend loads when it is first needed.
+
+    Wherever a function takes a device, an index will do, and None stands for the current one.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __repr__(self) -> str:
+        return f"<eagerly device module '{self.__name__}'>"
+
+    def _resolve(self, device: DeviceLike) -> _C.device:
+        name = self.__name__
+        resolved = _C.resolve_device(name if device is None else f"{name}:{device}" if type(device) is int else device)
+        if resolved.type != name:
+            raise ValueError(f"expected a '{name}' device, got {resolved}")
+        return resolved
+
+    def _all(self) -> list[_C.device]:
+        return [self._resolve(index) for index in range(self.device_count())]
+
+    def device_count(self) -> int:
+        """Raises if the backend cannot be loaded."""
+        from eagerly.backend._discovery import require_loaded
+
+        require_loaded(self.__name__)
+        count: int = _C.describe_backend(self.__name__)["count"]
+        return count
+
+    def is_available(self) -> bool:
+        """Whether there is a device. If the backend cannot be loaded, a warning says why."""
+        from eagerly.backend._discovery import try_to_load
+
+        return try_to_load(self.__name__) and self.device_count() > 0
+
+    def current_device(self) -> int:
+        return self._resolve(None).index or 0
+
+    def set_device(self, device: DeviceLike) -> None:
+        """Chooses the device that this thread means by the bare name."""
+        _C.set_current_device(self._resolve(device))
+
+    def device(self, device: DeviceLike) -> OnDevice:
+        return OnDevice(None if device is None else self._resolve(device))
+
+    def get_device_properties(self, device: DeviceLike = None) -> DeviceProperties:
+        return DeviceProperties(self._resolve(device))
+
+    def get_device_name(self, device: DeviceLike = None) -> str:
+        return self.get_device_properties(device).name
+
+    def synchronize(self, device: DeviceLike = None) -> None:
+        """Waits for the work in all of the device's streams."""
+        _C.synchronize(self._resolve(device))
+
+    def Stream(self, device: DeviceLike = None, priority: int = 0) -> _streams.Stream:
+        return _streams.Stream(self._resolve(device), priority)
+
+    def Event(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> _streams.Event:
+        self._resolve(None)
+        return _streams.Event(self.__name__, enable_timing=enable_timing, blocking=blocking, interprocess=interprocess)
+
+    def current_stream(self, device: DeviceLike = None) -> _streams.Stream:
+        return _streams.Stream._of(_C.current_stream(self._resolve(device)))
+
+    def default_stream(self, device: DeviceLike = None) -> _streams.Stream:
+        return _streams.Stream._of(_C.default_stream(self._resolve(device)))
+
+    def set_stream(self, stream: _streams.Stream) -> None:
+        """Also makes the stream's device the current one."""
+        handle = _streams.handle_of(stream)
+        self.set_device(handle.device)
+        handle.make_current()
+
+    def stream(self, stream: _streams.Stream | None) -> _streams.Stream | OnDevice:
+        """For a `with` that sends ops to the stream. None changes nothing."""
+        if stream is None:
+            return OnDevice(None)
+        handle = _streams.handle_of(stream)
+        self._resolve(handle.device)
+        return _streams.Stream._of(handle)
+
+    def memory_allocated(self, device: DeviceLike = None) -> int:
+        """The bytes that tensors hold, as the allocator rounds them. Small buffers in host memory are not counted."""
+        return _C.memory_stats(self._resolve(device))[0]
+
+    def max_memory_allocated(self, device: DeviceLike = None) -> int:
+        return _C.memory_stats(self._resolve(device))[1]
+
+    def memory_reserved(self, device: DeviceLike = None) -> int:
+        """The bytes that tensors hold or the allocator keeps for reuse."""
+        allocated, _, cached = _C.memory_stats(self._resolve(device))
+        return allocated + cached
+
+    def reset_peak_memory_stats(self, device: DeviceLike = None) -> None:
+        _C.reset_peak_memory(self._resolve(device))
+
+    def mem_get_info(self, device: DeviceLike = None) -> tuple[int, int]:
+        """The free and the total bytes, as the backend reports them."""
+        described = _C.describe_device(self._resolve(device))
+        return described["free_memory"], described["total_memory"]
+
+    def empty_cache(self) -> None:
+        for device in self._all():
+            _C.empty_cache(device)
+
+    def manual_seed(self, seed: int) -> None:
+        """Seeds the default generator, which serves every device."""
+        _C.default_generator.manual_seed(seed)
+
+    manual_seed_all = manual_seed
+
+
+_modules: dict[str, DeviceModule] = {}
+
+
+def module_for(name: str) -> DeviceModule:
+    return _modules.setdefault(name, DeviceModule(name))
+
+
+def get_device_module(device: _C.device | str | None = None) -> DeviceModule:
+    """The module of a device's kind. By default that is the accelerator's, or else the CPU's."""
+    from eagerly.accelerator import current_accelerator
+
+    return module_for(_C.device(device if device is not None else current_accelerator() or "cpu").type)

@@ -1,0 +1,1 @@
+"""Op packs: a user's ops, compiled against an installed Eagerly."""

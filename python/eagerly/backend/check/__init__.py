@@ -1,0 +1,1 @@
+"""`eagerly backend check`: compares a device with the CPU."""
