@@ -1,6 +1,7 @@
 #include "eagerly/dispatch/batch.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "eagerly/dispatch/execute.h"
@@ -22,11 +23,13 @@ bool is_uniform(const Op& op, std::span<const Value> call) {
 }
 
 bool has_batch_kernels(const Op& op, std::span<const Value> calls) {
-  return std::ranges::any_of(calls, [&](const Value& value) {
-    if (!value.is_tensor()) return false;
-    const KernelRow& row = backend_of(value.tensor().device()).active[op.id].batched;
-    return std::ranges::any_of(row, [](const Kernel& kernel) { return kernel.run != nullptr; });
-  });
+  uint64_t types = 0;
+  for (const Value& value : calls) types |= value.is_tensor() ? uint64_t{1} << value.tensor().device().type : 0;
+  for (; types != 0; types &= types - 1) {
+    const KernelRow& row = backend_table[std::countr_zero(types)]->active[op.id].batched;
+    if (std::ranges::any_of(row, [](const Kernel& kernel) { return kernel.run != nullptr; })) return true;
+  }
+  return false;
 }
 
 // Whether one call writes memory that another touches, which makes their order matter.

@@ -1,11 +1,13 @@
 // The _foreach_ functions. Each argument is either one value for all calls, or a list with a value for each.
-#include <vector>
+#include <algorithm>
 
 #include "eagerly/autograd/call.h"
 #include "op_call.h"
 
 namespace eagerly::python {
 namespace {
+
+using Calls = SmallVector<Value, 32>;
 
 class Columns {
  public:
@@ -37,6 +39,23 @@ class Columns {
     return {site_.name, nullptr, row_.data(), site_.count, site_.keywords};
   }
 
+  // Turns the values of the previous call into this one's, if only tensors and floats change, each for its like.
+  bool advance(Py_ssize_t index, std::span<Value> values) const {
+    for (size_t i = 0; i < lists_.size(); ++i) {
+      if (!lists_[i]) continue;
+      if (static_cast<Py_ssize_t>(i) >= site_.count) return false;
+      PyObject* item = PyTuple_GET_ITEM(lists_[i].get(), index);
+      if (values[i].is_tensor() && is_tensor(item)) {
+        values[i] = Value(unwrap(item));
+      } else if (values[i].tag() == EG_VALUE_FLOAT && PyFloat_CheckExact(item)) {
+        values[i] = Value(PyFloat_AS_DOUBLE(item));
+      } else {
+        return false;
+      }
+    }
+    return true;
+  }
+
  private:
   const CallSite& site_;
   SmallVector<Object, 8> lists_;
@@ -45,17 +64,21 @@ class Columns {
 };
 
 // Returns false if a call does not fit the overload, and says why.
-bool parse_calls(const Overload& overload, Columns& columns, std::vector<Value>& calls, std::string& reason) {
+bool parse_calls(const Overload& overload, Columns& columns, Calls& calls, std::string& reason) {
   const size_t arity = overload.op->params.size();
-  calls.clear();
-  calls.reserve(arity * columns.length());
+  calls.resize(arity * columns.length());
   for (Py_ssize_t index = 0; index < columns.length(); ++index) {
+    const std::span<Value> values(calls.data() + index * arity, arity);
+    if (index > 0) {
+      std::copy_n(values.data() - arity, arity, values.data());
+      if (columns.advance(index, values)) continue;
+    }
     Arguments arguments;
     if (!arguments.parse(overload, columns.call(index))) {
       reason = fmt::format("at position {}, {}", index, arguments.mismatch.describe());
       return false;
     }
-    calls.insert(calls.end(), arguments.values.begin(), arguments.values.begin() + static_cast<ptrdiff_t>(arity));
+    std::copy_n(arguments.values.data(), arity, values.data());
   }
   return true;
 }
@@ -65,7 +88,7 @@ bool parse_calls(const Overload& overload, Columns& columns, std::vector<Value>&
 PyObject* call_foreach(const CallSite& site, std::span<const Overload> overloads) {
   return guarded([&] {
     Columns columns(site);
-    std::vector<Value> calls;
+    Calls calls;
     std::string reason;
     for (const Overload& overload : overloads) {
       if (!parse_calls(overload, columns, calls, reason)) continue;

@@ -46,18 +46,22 @@ class Adam(Optimizer):
             raise ValueError(f"{type(self).__name__}: betas must be two numbers in [0, 1), got {betas}")
 
     def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
-        states = [self.state[param] for param in params]
-        for param, state in zip(params, states, strict=True):
+        lr = float(group["lr"])
+        beta1, beta2 = group["betas"]
+        means, squares, corrections, rates = [], [], [], []
+        for param in params:
+            state = self.state[param]
             if not state:
                 # The count is a tensor so that the state has PyTorch's layout.
                 state["step"] = eagerly.zeros((), dtype=eagerly.float64)
                 state["exp_avg"] = eagerly.zeros_like(param)
                 state["exp_avg_sq"] = eagerly.zeros_like(param)
-            if group["amsgrad"] and "max_exp_avg_sq" not in state:
-                state["max_exp_avg_sq"] = eagerly.zeros_like(param)
-        steps = [state["step"].add_(1).item() for state in states]
-        lr = float(group["lr"])
-        beta1, beta2 = group["betas"]
+            step = state["step"].add_(1).item()
+            means.append(state["exp_avg"])
+            squares.append(state["exp_avg_sq"])
+            # Both means start at zero; dividing by 1 - beta**step removes that bias.
+            corrections.append((1 - beta2**step) ** -0.5)
+            rates.append(-lr / (1 - beta1**step))
 
         if group["maximize"]:
             grads = eagerly._foreach_neg(grads)
@@ -67,17 +71,18 @@ class Adam(Optimizer):
             else:
                 grads = eagerly._foreach_add(grads, params, alpha=decay)
 
-        means = eagerly._foreach_lerp_([state["exp_avg"] for state in states], grads, 1 - beta1)
-        squares = eagerly._foreach_mul_([state["exp_avg_sq"] for state in states], beta2)
-        eagerly._foreach_addcmul_(squares, grads, grads, 1 - beta2)
-        if group["amsgrad"]:
-            squares = eagerly._foreach_maximum_([state["max_exp_avg_sq"] for state in states], squares)
+        eagerly._foreach_lerp_(means, grads, 1 - beta1)
+        eagerly._foreach_addcmul_(eagerly._foreach_mul_(squares, beta2), grads, grads, 1 - beta2)
+        scales = eagerly._foreach_sqrt(self._peaks(params, squares) if group["amsgrad"] else squares)
+        eagerly._foreach_add_(eagerly._foreach_mul_(scales, corrections), group["eps"])
+        eagerly._foreach_addcdiv_(params, means, scales, rates)
 
-        # Both means start at zero; dividing by 1 - beta**step removes that bias.
-        scales = eagerly._foreach_sqrt(squares)
-        eagerly._foreach_mul_(scales, [(1 - beta2**step) ** -0.5 for step in steps])
-        eagerly._foreach_add_(scales, group["eps"])
-        eagerly._foreach_addcdiv_(params, means, scales, [-lr / (1 - beta1**step) for step in steps])
+    def _peaks(self, params: list[Tensor], squares: list[Tensor]) -> Sequence[Tensor]:
+        """The largest that each mean square has been."""
+        for param in params:
+            if "max_exp_avg_sq" not in self.state[param]:
+                self.state[param]["max_exp_avg_sq"] = eagerly.zeros_like(param)
+        return eagerly._foreach_maximum_([self.state[param]["max_exp_avg_sq"] for param in params], squares)
 
 
 class AdamW(Adam):

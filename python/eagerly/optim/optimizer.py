@@ -9,7 +9,7 @@ from eagerly.nn.parameter import clear_gradients
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
     Group = dict[str, Any]
@@ -19,24 +19,20 @@ if TYPE_CHECKING:
 _LOOPED_BATCH, _FUSED_BATCH = 1 << 15, 1 << 26
 
 
-def _batches(params: list[Tensor]) -> Iterator[tuple[list[Tensor], list[Tensor]]]:
+def _batches(params: list[Tensor]) -> list[tuple[list[Tensor], list[Tensor]]]:
     """The parameters that have gradients, in order, with those gradients."""
-    batch: list[Tensor] = []
-    grads: list[Tensor] = []
-    room = 0
+    batches: list[tuple[list[Tensor], list[Tensor]]] = []
+    elements = 0
     for param in params:
         if (grad := param.grad) is None:
             continue
-        room -= param.numel()
-        if room < 0 or not batch:
-            if batch:
-                yield batch, grads
-            batch, grads = [], []
-            room = (_FUSED_BATCH if _C.has_foreach_kernels(param) else _LOOPED_BATCH) - param.numel()
-        batch.append(param)
-        grads.append(grad)
-    if batch:
-        yield batch, grads
+        elements += param.numel()
+        if not batches or (elements > _LOOPED_BATCH and (elements > _FUSED_BATCH or not _C.has_foreach_kernels(param))):
+            batches.append(([], []))
+            elements = param.numel()
+        batches[-1][0].append(param)
+        batches[-1][1].append(grad)
+    return batches
 
 
 def _copied(value: Any, like: Tensor | None = None) -> Any:
