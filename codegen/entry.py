@@ -123,6 +123,14 @@ def _foreach_names(field: Field | None, name: str) -> tuple[str, ...]:
     return (name,) if field.flag() else ()
 
 
+def _sample(field: Field) -> str:
+    try:
+        ast.parse(f"call({field.text()})", mode="eval")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise field.error(f'{field.label} must be the arguments of a call, as in "T(3, 4), 1"') from None
+    return field.text()
+
+
 def _domain(field: Field) -> tuple[float, float]:
     try:
         low, high = (float(item.text()) for item in field.items())
@@ -237,7 +245,7 @@ def parse_entry(entry: Field, in_pack: bool = False) -> Op:
         return check_name(fields[key], fields[key].text(), "the C++ function") if key in fields else None
 
     def texts(key: str) -> tuple[str, ...]:
-        return tuple(item.text() for item in fields[key].items()) if key in fields else ()
+        return tuple(_sample(item) for item in fields[key].items()) if key in fields else ()
 
     name = check_name(fields["op"], fields["op"].text(), "the op name")
     formula = parse_expression(fields["formula"]) if "formula" in fields else None

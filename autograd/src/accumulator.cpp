@@ -5,6 +5,7 @@
 #include "eagerly/autograd/history.h"
 #include "eagerly/autograd/hooks.h"
 #include "eagerly/dispatch/overlap.h"
+#include "eagerly/dispatch/streams.h"
 #include "gradient_ops.h"
 
 namespace eagerly::autograd {
@@ -56,7 +57,11 @@ void Accumulator::accumulate(Tensor grad) {
   total = state.grad;
   if (!total.defined()) {
     state.grad = first_gradient(std::move(grad), tensor);
-  } else if (is_grad_enabled() || repeats_elements(total) || total.impl()->is_inference) {
+    return;
+  }
+  // The lock orders the calls, but another pass may have queued its part in another stream.
+  join_streams(total.device());
+  if (is_grad_enabled() || repeats_elements(total) || total.impl()->is_inference) {
     state.grad = add(total, grad);
   } else {
     add_in_place(total, grad);

@@ -1,6 +1,6 @@
 #include "eagerly/dispatch/backends.h"
 
-#include <pthread.h>
+#include <utility>
 
 #include "device_status.h"
 #include "registration.h"
@@ -13,19 +13,6 @@ namespace {
 
 size_t backend_count = 0;
 bool primitives_only = false;
-
-template <void (std::mutex::*kAction)()>
-void on_each_allocator() {
-  for (const Backend* backend : backends()) {
-    for (const auto& allocator : backend->allocators) (allocator->mutex().*kAction)();
-  }
-}
-
-// A child must not inherit a lock that some other thread held.
-void hold_allocators_across_forks() {
-  const auto unlock = on_each_allocator<&std::mutex::unlock>;
-  [[maybe_unused]] static const int status = pthread_atfork(on_each_allocator<&std::mutex::lock>, unlock, unlock);
-}
 
 }  // namespace
 
@@ -51,7 +38,7 @@ eg_properties properties_of(Device device) {
 Backend& add_backend(const eg_device& device) {
   require(backend_count < kMaxBackends, "there can be at most {} kinds of device", kMaxBackends);
   require(find_backend(device.name) == nullptr, "the device name '{}' is taken", device.name);
-  hold_allocators_across_forks();
+  prepare_for_forks();
   auto* backend = new Backend;  // never freed once loaded: its memory may be in use until the process ends
   backend->type = static_cast<uint8_t>(backend_count);
   backend->name = device.name;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <list>
+#include <mutex>
 
 #include "eagerly/dispatch/streams.h"
 
@@ -31,6 +32,20 @@ struct CachingAllocator::Quarantine {
     std::vector<std::pair<void*, size_t>> blocks;  // with their bins
     std::vector<Event> events;                     // none yet in the latest batch
   };
+
+  // Takes a block that only the current stream may still use, whose next use is queued after that.
+  static void* take_early(std::list<Batch>& open, size_t bin, Stream current) {
+    const auto is_clear = [&](const Event& event) { return event.stream() == current || event.has_happened(); };
+    for (auto batch = open.begin(); batch != open.end() && std::ranges::all_of(batch->events, is_clear); ++batch) {
+      const auto found = std::ranges::find(batch->blocks, bin, &std::pair<void*, size_t>::second);
+      if (found == batch->blocks.end()) continue;
+      void* memory = found->first;
+      batch->blocks.erase(found);
+      if (batch->blocks.empty()) open.erase(batch);
+      return memory;
+    }
+    return nullptr;
+  }
 
   std::list<Batch> batches;
   size_t bytes = 0;
@@ -63,7 +78,7 @@ void* CachingAllocator::allocate(size_t bytes) {
 
 [[gnu::noinline]] void* CachingAllocator::allocate_anew(size_t bytes) {
   const size_t bin = bin_of(bytes);
-  reclaim(/*waits=*/false);
+  if (void* memory = reclaim(/*waits=*/false, bin)) return memory;
   if (void* memory = take(bin)) return memory;
   // A block that will never be cached gains nothing from rounding.
   const size_t size = size_of(bin) > limit_ ? bytes : size_of(bin);
@@ -106,29 +121,34 @@ void CachingAllocator::hold_back(void* memory, size_t bin) {
   quarantine_->bytes += size_of(bin);
 }
 
-// Moves the blocks that no stream needs any more into the cache.
-void CachingAllocator::reclaim(bool waits) {
+// Moves the blocks that no stream needs any more into the cache. Returns one for the wanted bin if it can be had early.
+void* CachingAllocator::reclaim(bool waits, std::optional<size_t> wanted_bin) {
   std::unique_lock lock(mutex_);
-  if (quarantine_ == nullptr || quarantine_->batches.empty()) return;
+  if (quarantine_ == nullptr || quarantine_->batches.empty()) return nullptr;
   // A host that runs far ahead of its device would otherwise take all of its memory.
   waits = waits || quarantine_->bytes > limit_;
   std::list<Quarantine::Batch> open = std::move(quarantine_->batches);
   std::list<Quarantine::Batch> done;
   quarantine_->batches.clear();
   lock.unlock();
-  std::exception_ptr failure;
+  void* early = nullptr;
   try {
-    if (waits) synchronize(device_);
+    if (waits) synchronize_quietly(device_);
     for (Quarantine::Batch& batch : open) {
       if (!waits && batch.events.empty()) batch.events = mark_streams(device_);
     }
     while (!open.empty() && (waits || std::ranges::all_of(open.front().events, &Event::has_happened))) {
       done.splice(done.end(), open, open.begin());
     }
+    if (wanted_bin) early = Quarantine::take_early(open, *wanted_bin, current_stream(device_));
   } catch (const std::exception&) {
-    failure = std::current_exception();
+    defer_failure(device_);
   }
   lock.lock();
+  if (early != nullptr) {
+    quarantine_->bytes -= size_of(*wanted_bin);
+    count_allocation(size_of(*wanted_bin));
+  }
   quarantine_->batches.splice(quarantine_->batches.begin(), open);
   for (const Quarantine::Batch& batch : done) {
     for (const auto& [memory, bin] : batch.blocks) {
@@ -139,12 +159,12 @@ void CachingAllocator::reclaim(bool waits) {
   }
   const bool is_over_limit = stats_.cached > limit_;
   lock.unlock();
-  if (failure) std::rethrow_exception(failure);
   if (is_over_limit) trim(limit_ - limit_ / 4);
+  return early;
 }
 
 void CachingAllocator::empty_cache() {
-  reclaim(/*waits=*/true);
+  reclaim(/*waits=*/true, std::nullopt);
   trim(0);
 }
 

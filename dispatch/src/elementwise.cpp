@@ -34,8 +34,7 @@ bool is_wide_factor(const Op& op, const ElementwisePlan& plan, const Value& argu
   if (!is_half(plan.compute) || !argument.is_tensor()) return false;
   const Tensor& tensor = argument.tensor();
   const std::string_view name = op.name;
-  return tensor.rank() == 0 && tensor.dtype() != plan.compute && tensor.device() == Device() &&
-         (name == "mul" || name == "div");
+  return tensor.rank() == 0 && tensor.dtype() != plan.compute && (name == "mul" || name == "div");
 }
 
 bool run_kernel(const Op& op, const Kernel kernel, const ElementwisePlan& plan, const Tensor& output) {
@@ -112,11 +111,13 @@ bool can_write_directly(const Op& op, const ElementwisePlan& plan, const Tensor&
 }
 
 bool would_round_a_number(const Op& op, const ElementwisePlan& plan, const Kernel& kernel) {
-  if (!is_half(plan.compute) || kernel.run == nullptr || (kernel.flags & EG_KERNEL_TAKES_NUMBERS) != 0) return false;
+  if (!is_half(plan.compute)) return false;
+  const bool needs_tensors = kernel.run != nullptr && (kernel.flags & EG_KERNEL_TAKES_NUMBERS) == 0;
   for (size_t i = 0; i < op.params.size(); ++i) {
     const Value& argument = plan.arguments[i];
-    if (is_wide_factor(op, plan, argument)) return true;
-    if (argument.is_tensor() || op.params[i].type == ParamType::kScalar) continue;
+    // Reading a factor from a device would make the host wait.
+    if (is_wide_factor(op, plan, argument) && (needs_tensors || argument.tensor().device() != Device())) return true;
+    if (!needs_tensors || argument.is_tensor() || op.params[i].type == ParamType::kScalar) continue;
     if (argument.scalar().converted(plan.compute).real() != argument.scalar().real()) return true;
   }
   return false;

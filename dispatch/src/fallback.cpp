@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
+#include <mutex>
 #include <set>
 
 #include "eagerly/dispatch/copy.h"
@@ -28,12 +29,44 @@ class Mirror {
   Mirror& operator=(const Mirror&) = delete;
 
   const eg_tensor* description() const { return &description_; }
-  void transfer(int32_t direction) const {
-    transfer_bytes(device_, direction, original_.memory, original_.offset * eg_dtype_size(original_.dtype),
-                   description_.memory, bytes_);
+  void download() const { transfer(EG_COPY_TO_HOST, 0, bytes_); }
+
+  // Writes the elements alone, since what lies between them may have changed meanwhile.
+  void upload(eg_context* context) const {
+    const int64_t size = eg_dtype_size(original_.dtype);
+    if (static_cast<size_t>(original_.numel * size) == bytes_) return transfer(EG_COPY_TO_DEVICE, 0, bytes_);
+    if (upload_through_kernel(context)) return;
+    int32_t outer = original_.rank;
+    int64_t run = 1;
+    while (outer > 0 && (original_.sizes[outer - 1] == 1 || original_.strides[outer - 1] == run))
+      run *= original_.sizes[--outer];
+    for (int64_t number = 0; number < original_.numel / run; ++number) {
+      int64_t start = 0;
+      for (int64_t dim = outer - 1, rest = number; dim >= 0; rest /= original_.sizes[dim--]) {
+        start += rest % original_.sizes[dim] * original_.strides[dim];
+      }
+      transfer(EG_COPY_TO_DEVICE, start * size, run * size);
+    }
   }
 
  private:
+  void transfer(int32_t direction, size_t start, size_t bytes) const {
+    transfer_bytes(device_, direction, original_.memory, original_.offset * eg_dtype_size(original_.dtype) + start,
+                   static_cast<char*>(description_.memory) + start, bytes);
+  }
+
+  bool upload_through_kernel(eg_context* context) const {
+    static const Op& copy = op_named("copy_");
+    const auto dtype = static_cast<DType>(original_.dtype);
+    const Kernel kernel = backend_of(device_).kernel(copy.id, dtype);
+    eg_tensor staged = description_;
+    if (kernel.run == nullptr || (staged.memory = allocate_scratch(context, bytes_)) == nullptr) return false;
+    transfer_bytes(device_, EG_COPY_TO_DEVICE, staged.memory, 0, description_.memory, bytes_);
+    const std::array values = {Value(eg_value{EG_VALUE_TENSOR, 0, {.tensor = &original_}}),
+                               Value(eg_value{EG_VALUE_TENSOR, 0, {.tensor = &staged}})};
+    return launch_directly(copy, kernel, device_, dtype, values);
+  }
+
   const eg_tensor& original_;
   Device device_;
   eg_tensor description_;
@@ -52,9 +85,7 @@ eg_status run_on_cpu(eg_context* context, const eg_value* given, int32_t count) 
   std::vector<Value> values;
   const auto mirror = [&](const eg_tensor* tensor, size_t position) {
     const Mirror& copy = mirrors.emplace_back(*tensor, device);
-    // A result's gaps must come back as they were.
-    const bool is_whole_result = position >= op.params.size() && (tensor->flags & EG_TENSOR_CONTIGUOUS) != 0;
-    if (!is_whole_result) copy.transfer(EG_COPY_TO_HOST);
+    if (position < op.params.size()) copy.download();
     if (op.writes_value(position)) written.push_back(&copy);
     return copy.description();
   };
@@ -71,7 +102,7 @@ eg_status run_on_cpu(eg_context* context, const eg_value* given, int32_t count) 
   if (!launch_directly(op, backend_of(Device()).kernel(op.id, dtype), Device(), dtype, values)) {
     fail_without_kernel(op, device, dtype);
   }
-  for (const Mirror* result : written) result->transfer(EG_COPY_TO_DEVICE);
+  for (const Mirror* result : written) result->upload(context);
   return EG_OK;
 }
 

@@ -5,7 +5,6 @@
 #include "device_status.h"
 #include "eagerly/dispatch/launch.h"
 #include "eagerly/dispatch/overlap.h"
-#include "eagerly/dispatch/streams.h"
 
 namespace eagerly {
 namespace {
@@ -54,10 +53,7 @@ Group::Group(Device device, int32_t rank, int32_t size, const Exchange& exchange
   check_status(status, device, "join a group");
 }
 
-Group::~Group() {
-  synchronize_quietly(device_);
-  table_.leave(table_.data, handle_);
-}
+Group::~Group() { table_.leave(table_.data, handle_); }
 
 void Group::all_reduce(const Tensor& tensor, int32_t reduction) const {
   run("all_reduce", describe(EG_ALL_REDUCE, reduction, 0), tensor, tensor);

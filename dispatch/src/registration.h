@@ -10,6 +10,7 @@ namespace eagerly {
 Backend& add_backend(const eg_device& device);
 // Forgets the latest ones, which nothing may have used yet.
 void keep_backends(size_t count);
+void prepare_for_forks();
 // Installs the kernels that waited for an op that now exists.
 void install_waiting_kernels();
 // Wraps the kernels of a watched backend in ones that note each launch.

@@ -50,7 +50,7 @@ void* symbol_in_library(const std::string& path, const char* symbol) {
 void load_plugin(const std::string& path) {
   static auto* const loaded = new std::set<const eg_plugin_info*>;
   const auto* plugin = static_cast<const eg_plugin_info*>(symbol_in_library(path, "eg_plugin"));
-  require(plugin != nullptr && plugin->struct_size >= sizeof(eg_plugin_info) && plugin->init != nullptr,
+  require(plugin != nullptr && plugin->struct_size > offsetof(eg_plugin_info, init) && plugin->init != nullptr,
           "cannot load {}: it is no Eagerly plug-in, which would name its entry point with EG_PLUGIN", path);
   require(plugin->abi_version <= EG_ABI_VERSION,
           "cannot load {}: it is built for ABI version {}, but this Eagerly has version {}; upgrade Eagerly", path,

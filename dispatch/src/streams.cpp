@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <mutex>
 #include <utility>
 
 #include "device_status.h"
@@ -64,14 +65,20 @@ void call(Device device, const char* action, Function eg_streams::*function, Arg
   check_status((backend.streams.*function)(backend.device.data, device.index, arguments...), device, action);
 }
 
+void wait_for(Device device) {
+  const eg_device& callbacks = backend_of(device).device;
+  if (callbacks.synchronize == nullptr) return;
+  check_status(callbacks.synchronize(callbacks.data, device.index), device, "finish its queued work");
+}
+
 }  // namespace
 
-Event::Event(Stream stream, bool is_timed) : device_(stream.device) {
-  if (backend_of(device_).has_streams()) {
-    call(device_, "record an event", &eg_streams::record_event, stream.handle, is_timed ? 1 : 0, &handle_);
+Event::Event(Stream stream, bool is_timed) : stream_(stream) {
+  if (backend_of(device()).has_streams()) {
+    call(device(), "record an event", &eg_streams::record_event, stream.handle, is_timed ? 1 : 0, &handle_);
     is_owner_ = true;
   } else {
-    eagerly::synchronize(device_);
+    eagerly::synchronize(device());
     time_ = std::chrono::steady_clock::now();
   }
 }
@@ -79,7 +86,7 @@ Event::Event(Stream stream, bool is_timed) : device_(stream.device) {
 Event::Event(Event&& other) noexcept { *this = std::move(other); }
 
 Event& Event::operator=(Event&& other) noexcept {
-  std::swap(device_, other.device_);
+  std::swap(stream_, other.stream_);
   std::swap(is_owner_, other.is_owner_);
   std::swap(handle_, other.handle_);
   std::swap(time_, other.time_);
@@ -88,37 +95,38 @@ Event& Event::operator=(Event&& other) noexcept {
 
 Event::~Event() {
   if (!is_owner_) return;
-  const Backend& backend = backend_of(device_);
-  backend.streams.destroy_event(backend.device.data, device_.index, handle_);
+  const Backend& backend = backend_of(device());
+  backend.streams.destroy_event(backend.device.data, device().index, handle_);
 }
 
 bool Event::has_happened() const {
   int32_t has_happened = 1;
-  if (is_owner_) call(device_, "query an event", &eg_streams::query_event, handle_, &has_happened);
+  if (is_owner_) call(device(), "query an event", &eg_streams::query_event, handle_, &has_happened);
   return has_happened != 0;
 }
 
 void Event::synchronize() const {
   if (!is_owner_) return;
-  raise_deferred_failure(device_);
-  call(device_, "finish its queued work", &eg_streams::synchronize_event, handle_);
+  raise_deferred_failure(device());
+  call(device(), "finish its queued work", &eg_streams::synchronize_event, handle_);
 }
 
 void Event::block(Stream stream) const {
-  if (stream.device != device_) return synchronize();
-  if (is_owner_) call(device_, "wait for an event", &eg_streams::wait_event, stream.handle, handle_);
+  if (stream.device != device()) return synchronize();
+  if (is_owner_) call(device(), "wait for an event", &eg_streams::wait_event, stream.handle, handle_);
 }
 
 double Event::milliseconds_until(const Event& end) const {
-  require(device_ == end.device_, "elapsed_time: the events are on different devices, {} and {}", device_, end.device_);
+  require(device() == end.device(), "elapsed_time: the events are on different devices, {} and {}", device(),
+          end.device());
   if (!is_owner_) return std::chrono::duration<double, std::milli>(end.time_ - time_).count();
-  if (backend_of(device_).streams.elapsed == nullptr) {
-    fail(ErrorKind::kNotImplemented, "elapsed_time: the device {} does not time its events", device_);
+  if (backend_of(device()).streams.elapsed == nullptr) {
+    fail(ErrorKind::kNotImplemented, "elapsed_time: the device {} does not time its events", device());
   }
   synchronize();
   end.synchronize();
   double milliseconds = 0;
-  call(device_, "time its events", &eg_streams::elapsed, handle_, end.handle_, &milliseconds);
+  call(device(), "time its events", &eg_streams::elapsed, handle_, end.handle_, &milliseconds);
   return milliseconds;
 }
 
@@ -156,18 +164,25 @@ void synchronize(Stream stream) {
 }
 
 void synchronize(Device device) {
-  const eg_device& callbacks = backend_of(device).device;
-  if (callbacks.synchronize == nullptr) return;
-  check_status(callbacks.synchronize(callbacks.data, device.index), device, "finish its queued work");
+  if (backend_of(device).device.synchronize == nullptr) return;
+  wait_for(device);
   raise_deferred_failure(device);
 }
 
+void defer_failure(Device device) noexcept {
+  const std::lock_guard lock(mutex);
+  std::exception_ptr& kept = states()[device].deferred_failure;
+  if (!kept) kept = std::current_exception();
+}
+
 void synchronize_quietly(Device device) noexcept {
-  try {
-    synchronize(device);
-  } catch (const std::exception&) {
-    const std::lock_guard lock(mutex);
-    states()[device].deferred_failure = std::current_exception();
+  // A wait that fails may have stopped early, and memory is about to be reused.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      return wait_for(device);
+    } catch (const std::exception&) {
+      defer_failure(device);
+    }
   }
 }
 
@@ -177,15 +192,19 @@ std::vector<Event> mark_streams(Device device) {
   return events;
 }
 
+void join_streams(Device device) {
+  if (!backend_of(device).has_streams() || !has_side_streams.load(std::memory_order_relaxed)) return;
+  const Stream current = current_stream(device);
+  for (const Stream& other : streams_of(device)) {
+    if (other != current) Event(other).block(current);
+  }
+}
+
 void join_streams() {
   if (!has_side_streams.load(std::memory_order_relaxed)) return;
   for (const Backend* backend : backends()) {
-    for (int32_t index = 0; backend->has_streams() && index < backend->device.count; ++index) {
-      const Stream current = current_stream({backend->type, static_cast<uint8_t>(index)});
-      for (const Stream& other : streams_of(current.device)) {
-        if (other != current) Event(other).block(current);
-      }
-    }
+    for (int32_t index = 0; index < backend->device.count; ++index)
+      join_streams({backend->type, static_cast<uint8_t>(index)});
   }
 }
 

@@ -203,6 +203,20 @@
     other: where(input < other, 0, where(input == other, grad / 2, grad))
   numpy: np.minimum(input, other)
 
+- op: _maximum_with_number
+  args: (Tensor input, Operand other)
+  doc: "`maximum`, but `other` may be a number."
+  foreach: [maximum]
+  formula: maximum(input, other)
+  dtypes: [bool, int, float]
+
+- op: _minimum_with_number
+  args: (Tensor input, Operand other)
+  doc: "`minimum`, but `other` may be a number."
+  foreach: [minimum]
+  formula: minimum(input, other)
+  dtypes: [bool, int, float]
+
 - op: _clamp
   args: (Tensor input, Operand min, Operand max)
   doc: Clamps on both sides. An element on a bound passes no gradient.
@@ -226,7 +240,7 @@
 - op: clamp_min
   args: (Tensor input, Operand min)
   doc: Raises elements below `min` to it.
-  foreach: [clamp_min, maximum]
+  foreach: true
   composite: clamp(input, min=min)
   variants: [function, method, inplace, out]
   numpy: np.maximum(input, min)
@@ -235,7 +249,7 @@
 - op: clamp_max
   args: (Tensor input, Operand max)
   doc: Lowers elements above `max` to it.
-  foreach: [clamp_max, minimum]
+  foreach: true
   composite: clamp(input, max=max)
   variants: [function, method, inplace, out]
   numpy: np.minimum(input, max)

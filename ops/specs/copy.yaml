@@ -24,6 +24,9 @@
     - "T(2, 9), made(np.abs, 9, of='float64')"
     - "T(67, 131), T(131)"
     - "T(4), given([1, 2**20 + 3, -70, 255])"
+    - "T(9), large(9)"
+    - "T(2, 3, 2, 2, 3, 2), T(3, 1, 2, 1, 2)"
+    - "T(2), given([2**60 + 2**36 + 1, 2**24 + 1])"
 
 - op: fill_
   args: (Tensor input, Scalar value)
@@ -35,7 +38,13 @@
     input: zeros_like(grad)
   numpy: np.full_like(input, value)
   samples: ["T(3, 4), 3", "T(), 1", "T(0), 1"]
-  device_samples: ["T(67, 131), 1", "T(3), 0.1"]
+  device_samples:
+    - "T(67, 131), 1"
+    - "T(3), 0.1"
+    - "T(3), 2**55 + 1"
+    - "T(3), 2**24 + 1"
+    - "T(3), 1 / 3"
+    - "T(2, 3, 2, 2, 3, 2), 1"
 
 - op: zero_
   args: (Tensor input)

@@ -107,7 +107,7 @@
   dtypes: [int, float]
   numpy: start + step * np.arange(count)
   samples: ["5, 2, -3, int64, 'cpu'", "37, 0.5, 0.25, float32, 'cpu'", "0, 0, 1, int32, 'cpu'"]
-  device_samples: ["1000, 3, 2, dtype, 'cpu'"]
+  device_samples: ["1000, 3, 2, dtype, 'cpu'", "3, 2**55 + 1, 1, int64, 'cpu'", "140_000, 0, 1, int64, 'cpu'"]
 
 - op: arange
   args: (Scalar end, *, DType? dtype=None, Device? device=None)

@@ -7,7 +7,11 @@
     input: _scatter_add(expand(new_zeros(grad, []), input.shape), dim, index, grad)
   numpy: gather(input, dim, index)
   samples: &gathers ["T(3, 4), 1, I(4, 3, 6)", "T(3, 4), 0, I(3, 5, 2)", "T(), 0, I(1)", "T(3, 4), 1, I(4, 3, 0)"]
-  device_samples: ["T(3), 0, given([1, 3])", "T(3), 0, given([-1])", "T(67, 9), 0, I(67, 131, 9)"]
+  device_samples:
+    - "T(3), 0, given([1, 3])"
+    - "T(3), 0, given([-1])"
+    - "T(67, 9), 0, I(67, 131, 9)"
+    - "large(9), 0, I(9, 70_000)"
 
 - op: gather
   args: (Tensor input, Dim dim, Tensor index, *, bool sparse_grad=False)
@@ -35,6 +39,7 @@
     - "T(3), 0, given([1, 3]), T(2)"
     - "T(3), 0, given([-1]), T(1)"
     - "T(67, 9), 0, I(67, 131, 9), T(131, 9)"
+    - "large(9), 0, I(9, 20), T(20)"
 
 - op: scatter_add
   args: (Tensor input, Dim dim, Tensor index, Tensor src)

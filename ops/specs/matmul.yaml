@@ -10,7 +10,7 @@
     mat2: bmm(transpose(input, 1, 2), grad)
   numpy: input @ mat2
   samples: ["T(2, 3, 4), T(2, 4, 5)", "T(0, 3, 4), T(0, 4, 5)", "T(2, 3, 0), T(2, 0, 5)"]
-  device_samples: ["T(2, 35, 67), T(2, 67, 33)"]
+  device_samples: ["T(2, 35, 67), T(2, 67, 33)", "large(1, 2, 3), T(1, 3, 2)"]
 
 - op: mm
   args: (Tensor input, Tensor mat2)

@@ -16,7 +16,14 @@
     - T()
     - T(), -1
     - T(0, 3), 1
-  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1, 1), 1", "T(2, 3, 4, 5), (1, 3)"]
+  device_samples:
+    - "T(67, 131), 0"
+    - "T(9001)"
+    - "extremes(-1, 1), 1"
+    - "T(2, 3, 4, 5), (1, 3)"
+    - "large(3, 5), 1"
+    - "T(2, 3, 2, 2, 3, 2), (0, 2, 5)"
+    - "T(70_000, 2), 1"
 
 - op: mean
   args: (Tensor input, Dims dim=None, bool keepdim=False, *, DType? dtype=None)
@@ -40,7 +47,7 @@
     input: _extremum_backward(grad, input, result, dim)
   numpy: reduce(np.max, input, dim, keepdim)
   samples: *reductions
-  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1)", "T(2, 3, 4, 5), (1, 3)"]
+  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1)", "T(2, 3, 4, 5), (1, 3)", "large(3, 9), 1"]
 
 - op: amin
   args: (Tensor input, Dims dim=None, bool keepdim=False)
@@ -62,7 +69,7 @@
   variants: [function, method, out]
   numpy: reduce(np.argmax, input, dim, keepdim)
   samples: &searches ["T(3, 37)", "T(3, 37), 1", "T(5, 4, 3), -2, True", "T()", "T(), 0", "T(0, 3), 1"]
-  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1)"]
+  device_samples: ["T(67, 131), 0", "T(9001)", "extremes(-1)", "large(3, 9), 1"]
 
 - op: argmin
   args: (Tensor input, Dim? dim=None, bool keepdim=False)

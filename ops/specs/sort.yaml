@@ -6,7 +6,7 @@
   differentiable: false
   numpy: stable_order(input, dim, descending)
   samples: ["T(3, 7), 1, False", "T(300, 2), 0, True", "T(), 0, False", "T(0, 3), 1, True"]
-  device_samples: ["extremes(-1), 0, False", "extremes(-1), 0, True", "T(2, 1500), 1, False"]
+  device_samples: ["extremes(-1), 0, False", "extremes(-1), 0, True", "T(2, 1500), 1, False", "large(3, 9), 1, False"]
 
 - op: _top_indices
   args: (Tensor input, Dim dim, int k, bool largest)

@@ -116,7 +116,7 @@ PyObject* queue_callback(PyObject* /*module*/, PyObject* callback) {
     }
     require(RunningPass::current() != nullptr, "Final callbacks can only be installed during backward pass.");
     RunningPass::current()->queue_callback(
-        [function = Object::borrow(callback)] { Object::steal(PyObject_CallNoArgs(function.get())); });
+        [function = Object::borrow(callback)] { call_python(PyObject_CallNoArgs, function.get()); });
     return Object::none();
   });
 }

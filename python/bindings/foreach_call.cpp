@@ -18,6 +18,8 @@ class Columns {
       const bool is_list = PyList_Check(argument) || PyTuple_Check(argument);
       lists_.push_back(is_list ? Object::steal(PySequence_Tuple(argument)) : Object());
       row_.push_back(argument);
+      require(!is_tensor(argument) || unwrap(argument).rank() == 0 || row_.size() == 1,
+              "{}: a tensor that serves every call must be 0-d; give a list for one value each", site.name);
       if (!is_list) continue;
       const Py_ssize_t size = PyTuple_GET_SIZE(lists_.back().get());
       require(length_ < 0 || size == length_, "{}: the lists must have the same length, got {} and {}", site.name,

@@ -50,7 +50,7 @@ class FunctionNode final : public autograd::CustomNode {
         inputs, [](const Tensor& input) { return from_bool(input.defined() && autograd::requires_grad(input)); });
     const Object report = [&] {
       const ScopedMode no_grad(kNoGrad, true);
-      return Object::steal(PyObject_CallMethodObjArgs(context(), run_forward, arguments, needed.get(), nullptr));
+      return call_python(PyObject_CallMethodObjArgs, context(), run_forward, arguments, needed.get(), nullptr);
     }();
     PyObject* returned = nullptr;
     PyObject* saved = nullptr;
@@ -74,7 +74,7 @@ class FunctionNode final : public autograd::CustomNode {
     static PyObject* const run_backward = interned("_run_backward");
     if (Object::steal(PyObject_GetAttr(context(), materialize_grads)).get() == Py_True) materialize(grads);
     const RunningBackward running(*this);
-    take_gradients(Object::steal(PyObject_CallMethodOneArg(context(), run_backward, tuple_of(grads, wrap).get())), out);
+    take_gradients(call_python(PyObject_CallMethodOneArg, context(), run_backward, tuple_of(grads, wrap).get()), out);
   }
 
   Object saved_tensors() {

@@ -12,10 +12,11 @@ constexpr uint64_t kDefaultSeed = 67280421310721;
 PyTypeObject* generator_type = nullptr;
 
 Generator make_generator(py::handle device) {
-  if (Device place; !as_device(device.ptr(), place)) {
+  Device place;
+  if (!as_device(device.ptr(), place)) {
     fail(ErrorKind::kType, "Generator() takes a device, got {}", type_name(device.ptr()));
   }
-  return Generator(kDefaultSeed);
+  return Generator(kDefaultSeed, place);
 }
 
 }  // namespace
@@ -29,6 +30,7 @@ bool as_generator(PyObject* object, Generator*& out) {
 void bind_generator(py::module_& module) {
   py::class_<Generator> type(module, "Generator", "A stream of random numbers, for any device.", py::is_final());
   type.def(py::init(&make_generator), py::arg("device") = "cpu")
+      .def_property_readonly("device", [](const Generator& self) { return to_pybind(from_device(self.device())); })
       .def("_position",
            [](Generator& self) {
              const RandomPosition position = self.position();

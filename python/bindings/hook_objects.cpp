@@ -31,7 +31,7 @@ class Calling : public Kind {
     const Object function = function_;  // it may remove itself
     // Making the arguments can run the collector, and so any code.
     if (function.get() == Py_None) return Object::none();
-    return Object::steal(PyObject_CallFunctionObjArgs(function.get(), arguments.get()..., nullptr));
+    return call_python(PyObject_CallFunctionObjArgs, function.get(), arguments.get()..., nullptr);
   }
 
  private:
@@ -78,7 +78,7 @@ class PackedObject final : public autograd::PackedTensor {
   PackedObject(Object packed, Object unpack) : packed_(std::move(packed)), unpack_(std::move(unpack)) {}
 
   Tensor unpack() override {
-    const Object result = Object::steal(PyObject_CallOneArg(unpack_.get(), packed_.get()));
+    const Object result = call_python(PyObject_CallOneArg, unpack_.get(), packed_.get());
     return expect_tensor(result.get(), "what an unpack hook returns");
   }
   bool aliases(const Tensor& original) const override {
@@ -100,7 +100,7 @@ class PythonSaveHook final : public autograd::SaveHook {
   PythonSaveHook(PyObject* pack, PyObject* unpack) : pack_(callable(pack)), unpack_(callable(unpack)) {}
 
   Ref<autograd::PackedTensor> pack(const Tensor& tensor) override {
-    return make_ref<PackedObject>(Object::steal(PyObject_CallOneArg(pack_.get(), wrap(tensor).get())), unpack_);
+    return make_ref<PackedObject>(call_python(PyObject_CallOneArg, pack_.get(), wrap(tensor).get()), unpack_);
   }
   void visit_references(ReferenceVisitor& visitor) const override {
     visitor.object(pack_.get());

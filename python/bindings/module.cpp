@@ -1,6 +1,3 @@
-#include <cxxabi.h>
-#include <unistd.h>
-
 #include "autograd_functions.h"
 #include "collector.h"
 #include "eagerly/dispatch/threads.h"
@@ -17,16 +14,6 @@ namespace {
 // OpenMP ends the process if it cannot start a thread.
 constexpr int32_t kMaxThreads = 1024;
 
-// During shutdown, Python ends a daemon thread that asks for the lock by unwinding its stack. That would destroy
-// tensors without the lock, so the thread waits for the process to end instead.
-void relock(void* state) {
-  try {
-    PyEval_RestoreThread(static_cast<PyThreadState*>(state));
-  } catch (const abi::__forced_unwind&) {
-    while (true) pause();
-  }
-}
-
 void load_installed_backend(const char* name) {
   const Object discovery = Object::steal(PyImport_ImportModule("eagerly.backend._discovery"));
   Object::steal(PyObject_CallMethod(discovery.get(), "load_installed", "s", name));
@@ -39,7 +26,7 @@ void embed() {
       .retain_object = [](void* object) { Py_INCREF(static_cast<PyObject*>(object)); },
       .release_object = [](void* object) { Py_DECREF(static_cast<PyObject*>(object)); },
       .unlock = []() -> void* { return PyEval_SaveThread(); },
-      .relock = relock,
+      .relock = [](void* state) { parking_at_exit([&] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); }); },
       .check_interrupt = [] { checked(PyErr_CheckSignals()); },
       .warn = [](const char* message) { checked(PyErr_WarnEx(PyExc_UserWarning, message, 1)); },
       .load_backend = load_installed_backend,

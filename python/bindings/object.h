@@ -2,6 +2,8 @@
 #pragma once
 
 #include <Python.h>
+#include <cxxabi.h>
+#include <unistd.h>
 
 #include <exception>
 #include <string_view>
@@ -46,6 +48,24 @@ template <typename Status>
 Status checked(Status status) {
   if (status < 0) throw PythonError();
   return status;
+}
+
+// During shutdown, Python ends a daemon thread that asks for its lock by unwinding the thread's stack. That would
+// destroy tensors without the lock, so the thread waits here for the process to end. Whatever takes the lock or runs
+// the user's code does so through this.
+template <typename Action>
+auto parking_at_exit(const Action& action) {
+  try {
+    return action();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+// Calls one of CPython's call functions.
+template <typename Function, typename... Args>
+Object call_python(Function function, Args... arguments) {
+  return Object::steal(parking_at_exit([&] { return function(arguments...); }));
 }
 
 inline Object attribute(PyObject* object, const char* name) {

@@ -7,14 +7,12 @@
 namespace eagerly::python {
 namespace {
 
-// A function's `self` is a bytes object that holds the address, which takes no call to read.
-const PackFunction& function_in(PyObject* self) {
-  return **reinterpret_cast<const PackFunction**>(PyBytes_AS_STRING(self));
-}
+// A function's `self` is a module of its own, whose state is the description. Then it pickles by name, as others do.
+const PackFunction*& function_in(PyObject* self) { return *static_cast<const PackFunction**>(PyModule_GetState(self)); }
 
 template <auto kCall>
 PyObject* call_function(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
-  const PackFunction& function = function_in(self);
+  const PackFunction& function = *function_in(self);
   return kCall({function.name.c_str(), nullptr, args, count, keywords}, function.overloads);
 }
 
@@ -31,7 +29,8 @@ uint32_t flag_named(const std::string& name) {
   return flags.at(name);
 }
 
-py::object make_function(const std::string& name, const std::string& doc, bool is_method,
+// Without a module, it is a method of Tensor.
+py::object make_function(const std::string& name, const std::string& doc, const py::object& module_name,
                          const std::vector<std::pair<std::string, std::vector<std::string>>>& overloads) {
   prepare_keywords();
   auto function = std::make_unique<PackFunction>(PackFunction{name, doc, {}, {}});
@@ -40,12 +39,15 @@ py::object make_function(const std::string& name, const std::string& doc, bool i
     for (const std::string& flag : flags) overload.flags |= flag_named(flag);
   }
   PackFunction* const kept = function.release();
-  if (is_method) return to_pybind(make_pack_method(py::module_::import("eagerly._C").ptr(), *kept));
+  if (module_name.is_none()) return to_pybind(make_pack_method(py::module_::import("eagerly._C").ptr(), *kept));
   const FastcallFunction call =
       name.starts_with(kForeachPrefix) ? call_function<call_foreach> : call_function<call_overloads>;
   kept->definition = fastcall_def(kept->name.c_str(), call, kept->doc.c_str());
-  const py::bytes address(reinterpret_cast<const char*>(&kept), sizeof(void*));
-  return to_pybind(Object::steal(PyCFunction_New(&kept->definition, address.ptr())));
+  static PyModuleDef holder{
+      PyModuleDef_HEAD_INIT, "eagerly.pack", nullptr, sizeof(void*), nullptr, nullptr, nullptr, nullptr, nullptr};
+  const Object self = Object::steal(PyModule_Create(&holder));
+  function_in(self.get()) = kept;
+  return to_pybind(Object::steal(PyCFunction_NewEx(&kept->definition, self.get(), module_name.ptr())));
 }
 
 }  // namespace

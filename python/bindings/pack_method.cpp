@@ -32,15 +32,22 @@ PyObject* text(PyObject* self, void* /*closure*/) {
   return PyUnicode_FromString((function_of(self).*kText).c_str());
 }
 
+PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
+  return Py_BuildValue("O(Os)", PyDict_GetItemString(PyEval_GetBuiltins(), "getattr"), tensor_type,
+                       function_of(self).name.c_str());
+}
+
 PyTypeObject* make_method_type(PyObject* module) {
   static std::array<PyMemberDef, 2> members = {
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(MethodObject, call), READONLY, nullptr}, {}}};
   static std::array<PyGetSetDef, 3> attributes = {{{"__name__", text<&PackFunction::name>, nullptr, nullptr, nullptr},
                                                    {"__doc__", text<&PackFunction::doc>, nullptr, nullptr, nullptr},
                                                    {}}};
-  std::array<PyType_Slot, 5> slots = {type_slot(Py_tp_call, PyVectorcall_Call), type_slot(Py_tp_descr_get, bind),
-                                      type_slot(Py_tp_members, members.data()),
-                                      type_slot(Py_tp_getset, attributes.data()), PyType_Slot{}};
+  static std::array<PyMethodDef, 2> methods = {{{"__reduce__", reduce, METH_NOARGS, nullptr}, {}}};
+  std::array<PyType_Slot, 6> slots = {
+      type_slot(Py_tp_methods, methods.data()),   type_slot(Py_tp_call, PyVectorcall_Call),
+      type_slot(Py_tp_descr_get, bind),           type_slot(Py_tp_members, members.data()),
+      type_slot(Py_tp_getset, attributes.data()), PyType_Slot{}};
   constexpr unsigned kFlags = Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE |
                               Py_TPFLAGS_DISALLOW_INSTANTIATION;
   return make_type(module, "eagerly.pack_method", sizeof(MethodObject), kFlags, slots.data());

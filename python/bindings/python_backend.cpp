@@ -20,11 +20,41 @@ struct PythonKernel {
   std::string op;
 };
 
-// The host may call a backend without the interpreter's lock, and while an exception is on its way.
+// The host may call a backend without the interpreter's lock.
+class Locked {
+ public:
+  Locked() : state_(parking_at_exit(PyGILState_Ensure)) {}
+  ~Locked() { PyGILState_Release(state_); }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+
+ private:
+  PyGILState_STATE state_;
+};
+
+// It may also do so while an exception is on its way.
 struct Entered {
-  py::gil_scoped_acquire lock;
+  Locked lock;
   py::error_scope pending;
 };
+
+py::object call_with(py::handle function, const py::tuple& arguments) {
+  PyObject* result = parking_at_exit([&] { return PyObject_Call(function.ptr(), arguments.ptr(), nullptr); });
+  if (result == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
+}
+
+template <typename... Args>
+py::object call(py::handle function, const Args&... arguments) {
+  return call_with(function, py::make_tuple(arguments...));
+}
+
+// A callback's failure becomes a message, but Ctrl-C must still stop the program, so that is raised again.
+const char* message_of(const py::error_already_set& error) {
+  const char* message = error.what();
+  if (!error.matches(PyExc_Exception)) PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), error.type().ptr());
+  return message;
+}
 
 const PythonDevice& device_of(void* data) { return *static_cast<const PythonDevice*>(data); }
 py::handle handle_of(void* memory) { return static_cast<PyObject*>(memory); }
@@ -35,6 +65,8 @@ eg_status status_of(const Action& action) {
   try {
     action();
     return EG_OK;
+  } catch (const py::error_already_set& error) {
+    return host_services.fail(nullptr, EG_ERROR, message_of(error));
   } catch (const std::exception& error) {
     return host_services.fail(nullptr, EG_ERROR, error.what());
   }
@@ -43,11 +75,11 @@ eg_status status_of(const Action& action) {
 void* allocate(void* data, int32_t index, size_t bytes) {
   const Entered entered;
   try {
-    py::object memory = device_of(data).allocate(index, bytes);
+    py::object memory = call(device_of(data).allocate, index, bytes);
     require(!memory.is_none(), "a backend's allocate returned None; it must return the memory or raise MemoryError");
     return memory.release().ptr();
   } catch (const py::error_already_set& error) {
-    require(error.matches(PyExc_MemoryError), "a backend failed to allocate: {}", error.what());
+    require(error.matches(PyExc_MemoryError), "a backend failed to allocate: {}", message_of(error));
     return nullptr;
   }
 }
@@ -56,7 +88,7 @@ void release(void* data, int32_t /*index*/, void* memory) {
   const Entered entered;
   const auto owned = py::reinterpret_steal<py::object>(handle_of(memory));
   try {
-    if (!device_of(data).free.is_none()) device_of(data).free(owned);
+    if (!device_of(data).free.is_none()) call(device_of(data).free, owned);
   } catch (py::error_already_set& error) {
     error.discard_as_unraisable(device_of(data).free);
   }
@@ -67,10 +99,11 @@ eg_status copy_bytes(void* data, int32_t /*index*/, int32_t direction, void* mem
                      size_t bytes) {
   return status_of([&] {
     if (direction == EG_COPY_TO_DEVICE) {
-      device_of(data).write(handle_of(memory), offset, py::bytes(static_cast<const char*>(host), bytes));
+      call(device_of(data).write, handle_of(memory), offset, py::bytes(static_cast<const char*>(host), bytes));
       return;
     }
-    const py::bytes given(py::memoryview(device_of(data).read(handle_of(memory), offset, bytes)).attr("tobytes")());
+    const py::bytes given(
+        py::memoryview(call(device_of(data).read, handle_of(memory), offset, bytes)).attr("tobytes")());
     const auto contents = static_cast<std::string_view>(given);
     require(contents.size() == bytes, "read returned {} bytes instead of {}", contents.size(), bytes);
     std::memcpy(host, contents.data(), bytes);
@@ -78,16 +111,16 @@ eg_status copy_bytes(void* data, int32_t /*index*/, int32_t direction, void* mem
 }
 
 eg_status wait(void* data, int32_t index) {
-  return status_of([&] { device_of(data).synchronize(index); });
+  return status_of([&] { call(device_of(data).synchronize, index); });
 }
 
 py::object integers_of(IntList list) { return to_pybind(tuple_of(list, from_int)); }
 
 py::object view_of(const eg_context& context, const eg_tensor* tensor) {
   const auto rank = static_cast<size_t>(tensor->rank);
-  return device_of(context.device_data)
-      .view_type(handle_of(tensor->memory), to_pybind(from_dtype(static_cast<DType>(tensor->dtype))),
-                 integers_of({tensor->sizes, rank}), integers_of({tensor->strides, rank}), tensor->offset);
+  return call(device_of(context.device_data).view_type, handle_of(tensor->memory),
+              to_pybind(from_dtype(static_cast<DType>(tensor->dtype))), integers_of({tensor->sizes, rank}),
+              integers_of({tensor->strides, rank}), tensor->offset);
 }
 
 py::object argument_of(const eg_context& context, const eg_value& raw, bool is_dims) {
@@ -122,17 +155,17 @@ py::tuple arguments_of(const eg_context& context, const Op& op, std::span<const 
 py::object call_kernel(const eg_context& context, std::span<const eg_value> values) {
   const auto& kernel = *static_cast<const PythonKernel*>(context.kernel_data);
   const Op& op = op_named(kernel.op);
-  if (!kernel.is_batched) return kernel.function(*arguments_of(context, op, values));
+  if (!kernel.is_batched) return call_with(kernel.function, arguments_of(context, op, values));
   py::list calls;
   for (const size_t count = op.params.size() + 1; !values.empty(); values = values.subspan(count)) {
     calls.append(arguments_of(context, op, values.first(count)));
   }
-  return kernel.function(calls);
+  return call(kernel.function, calls);
 }
 
 // Only the host's C++ lies between this and Python, so a kernel's exception arrives as it is, with its traceback.
 eg_status run_kernel(eg_context* context, const eg_value* values, int32_t count) {
-  const py::gil_scoped_acquire lock;
+  const Locked lock;
   try {
     const py::object returned = call_kernel(*context, {values, static_cast<size_t>(count)});
     if (returned.is_none()) return EG_OK;

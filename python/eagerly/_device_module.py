@@ -6,6 +6,7 @@ from eagerly import _C, _streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import TypeAlias
 
     DeviceLike: TypeAlias = _C.device | str | int | None
@@ -49,6 +50,18 @@ class DeviceModule:
 
     def __init__(self, name: str) -> None:
         self.__name__ = name
+        resolve = self._resolve
+
+        class Stream(_streams.Stream):
+            def __init__(self, device: DeviceLike = None, priority: int = 0) -> None:
+                super().__init__(resolve(device), priority)
+
+        class Event(_streams.Event):
+            def __init__(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> None:
+                super().__init__(name, enable_timing=enable_timing, blocking=blocking, interprocess=interprocess)
+
+        self.Stream: type[_streams.Stream] = Stream
+        self.Event: Callable[..., _streams.Event] = Event
 
     def __repr__(self) -> str:
         return f"<eagerly device module '{self.__name__}'>"
@@ -97,18 +110,11 @@ class DeviceModule:
         """Waits for the work in all of the device's streams."""
         _C.synchronize(self._resolve(device))
 
-    def Stream(self, device: DeviceLike = None, priority: int = 0) -> _streams.Stream:
-        return _streams.Stream(self._resolve(device), priority)
-
-    def Event(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> _streams.Event:
-        self._resolve(None)
-        return _streams.Event(self.__name__, enable_timing=enable_timing, blocking=blocking, interprocess=interprocess)
-
     def current_stream(self, device: DeviceLike = None) -> _streams.Stream:
-        return _streams.Stream._of(_C.current_stream(self._resolve(device)))
+        return self.Stream._of(_C.current_stream(self._resolve(device)))
 
     def default_stream(self, device: DeviceLike = None) -> _streams.Stream:
-        return _streams.Stream._of(_C.default_stream(self._resolve(device)))
+        return self.Stream._of(_C.default_stream(self._resolve(device)))
 
     def set_stream(self, stream: _streams.Stream) -> None:
         """Also makes the stream's device the current one."""
@@ -122,7 +128,7 @@ class DeviceModule:
             return OnDevice(None)
         handle = _streams.handle_of(stream)
         self._resolve(handle.device)
-        return _streams.Stream._of(handle)
+        return self.Stream._of(handle)
 
     def memory_allocated(self, device: DeviceLike = None) -> int:
         """The bytes that tensors hold, as the allocator rounds them. Small buffers in host memory are not counted."""
@@ -154,12 +160,20 @@ class DeviceModule:
 
     manual_seed_all = manual_seed
 
+    def get_rng_state(self, device: DeviceLike = None) -> _C.Tensor:
+        self._resolve(device)
+        return _C.default_generator.get_state()
+
+    def set_rng_state(self, new_state: _C.Tensor, device: DeviceLike = None) -> None:
+        self._resolve(device)
+        _C.default_generator.set_state(new_state)
+
 
 _modules: dict[str, DeviceModule] = {}
 
 
 def module_for(name: str) -> DeviceModule:
-    return _modules.setdefault(name, DeviceModule(name))
+    return _modules.get(name) or _modules.setdefault(name, DeviceModule(name))
 
 
 def get_device_module(device: _C.device | str | None = None) -> DeviceModule:

@@ -130,3 +130,12 @@ class Event:
         if self._handle is None or end_event._handle is None:
             raise ValueError("elapsed_time: both events must be recorded first")
         return self._handle.milliseconds_until(end_event._handle)
+
+
+def _record_stream(self: _C.Tensor, stream: Stream) -> None:
+    """Has nothing to do: freed memory waits for every stream in any case."""
+    handle_of(stream)
+
+
+for _name, _member in {"record_stream": _record_stream}.items():
+    setattr(_C.Tensor, _name, _member)

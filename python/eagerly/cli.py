@@ -140,9 +140,9 @@ def _add_backend_commands(parser: argparse.ArgumentParser) -> None:
     add(
         "--timeout",
         type=float,
-        default=120,
+        default=60,
         metavar="SECONDS",
-        help="after which one call counts as hung (default: 120)",
+        help="after which one call counts as hung (default: 60)",
     )
     check.set_defaults(run=_check_backend)
 

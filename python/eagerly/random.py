@@ -50,7 +50,7 @@ def _set_state(self: Generator, new_state: Tensor) -> Generator:
 
 
 def _reduce(self: Generator) -> tuple[object, ...]:
-    return Generator, (), _get_state(self)
+    return Generator, (str(self.device),), _get_state(self)
 
 
 for _name, _member in {
@@ -59,7 +59,6 @@ for _name, _member in {
     "initial_seed": _initial_seed,
     "get_state": _get_state,
     "set_state": _set_state,
-    "device": _C.device("cpu"),
     "__reduce__": _reduce,
     "__setstate__": _set_state,
 }.items():

@@ -31,7 +31,7 @@ def test_an_asynchronous_backend_passes_beside_another(libraries):
     assert [name for name, found in report["checks"].items() if found["status"] != "passed"] == ["copy.devices"]
     statuses = {name: report["ops"][name]["status"] for name in ("add", "view", "softmax", "_max_pool", "det", "_svd")}
     assert list(statuses.values()) == ["native", "native", "decomposed", "decomposed", "cpu", "cpu"]
-    assert not [name for name, found in report["ops"].items() if found["calls"] == 0 and not name.startswith("_")]
+    assert report["counts"]["unchecked"] == 0
     assert "_conv" in [row["op"] for row in report["next_kernels"]]
 
 
@@ -83,9 +83,30 @@ def test_a_planted_fault_is_found_and_its_command_shows_it_again(tmp_path, edit,
     library = build_template("faulty", tmp_path, [edit])
     (found,) = failures(check("faulty", library, option, name)).values()
     assert cause in found["cause"]
-    if "exp" in name or option == "--check":
+    if cause in ("wrote past the end", "dies of SIGSEGV", "at offset 1", "but the CPU raises"):
         again = cli(*shlex.split(found["command"])[1:])
         assert again.returncode == 1 and found["cause"] in again.stdout
+
+
+def test_subtler_faults_are_each_found_in_their_own_kernel(tmp_path):
+    reductions = "src/reductions.c"
+    edits = {
+        "exp": before_exp("for (int64_t i = 0; i < r->numel; ++i) write_real(r, place_of(r, i), 0);"),  # in place
+        "expm1": (ELEMENTWISE, "1, expm1(a)", "1, exp(a) - 1"),
+        "mul": (ELEMENTWISE, "(a * b), multiply_add(a, b, 0)", "i < 65535 ? a * b : 0, multiply_add(a, b, 0)"),
+        "fill_": (ELEMENTWISE, "i), source->as.integer)", "i), (int32_t)source->as.integer)"),
+        "bmm": (reductions, "const int64_t rows =", "if (context->device_index) return EG_OK;\nconst int64_t rows ="),
+        "argmax": (reductions, "if (!is_float(line->dtype)) return", "if (0) return"),
+        "_sequence": ("src/indexing.c", "step->as.integer, start->as", "step->as.integer, (int32_t)start->as"),
+    }
+    found = failures(check("faulty", build_template("faulty", tmp_path, edits.values()), "--op", *edits, "floor"))
+    assert list(found) == list(edits)
+    assert "also out=" in found["exp"]["cause"] and " faulty:1 " in found["bmm"]["command"]
+
+
+def test_a_call_that_both_refuse_is_not_counted_as_passed(libraries):
+    done = cli("backend", "check", "toy", "--load", libraries["toy"], "--op", "add", "--sample", "T(3), T(4)")
+    assert "Not checked (1)" in done.stdout and "Nothing was compared" in done.stdout
 
 
 def test_a_hang_costs_one_finding_and_a_fault_is_traced_to_its_kernel(tmp_path):

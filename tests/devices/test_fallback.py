@@ -42,6 +42,26 @@ def test_a_strided_write_leaves_its_gaps(bare):
     assert x.tolist() == [[0, -1, 2, -1], [8, 5, 18, 7], [16, 9, 30, 11]]
 
 
+@pytest.mark.parametrize("view", ["x[:, 0]", "x[:, 1:3]", "x[::2].T"])
+def test_a_result_is_written_without_what_lies_between_its_elements(monkeypatch, view):
+    """Another thread or stream may be writing there."""
+    written = set()
+
+    class Noting(Memory):
+        def write(self, memory, offset, data):
+            written.update(range(offset, offset + len(data)))
+            super().write(memory, offset, data)
+
+    monkeypatch.setenv("EAGERLY_CPU_FALLBACK", "allow")
+    eagerly.backend.register(name := f"noting_{len(eagerly._C.device_types())}", Noting())
+    places = np.arange(12, dtype=np.uint8).reshape(3, 4)
+    x = eagerly.tensor(places).to(name)
+    written.clear()
+    eval(view).add_(100)
+    assert written == set(eval(view, {"x": places}).ravel().tolist())
+    assert x.flatten().tolist() == [n + 100 * (n in written) for n in range(12)]
+
+
 def test_the_default_warns_once_for_each_op(bare, monkeypatch):
     monkeypatch.delenv("EAGERLY_CPU_FALLBACK")
     x = eagerly.ones(2).to(bare)

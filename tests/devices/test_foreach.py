@@ -60,6 +60,7 @@ def test_arguments_are_lists_or_shared_as_in_pytorch():
         ("xs, [1]", RuntimeError, "same length, got 2 and 1"),
         ("xs, [1, None]", TypeError, "at position 1, argument 'other' must be"),
         ("[xs[0], 3], 1", TypeError, "at position 1"),
+        ("xs, xs[1]", RuntimeError, "must be 0-d"),
         ("xs, 1, 1, 1", TypeError, "too many"),
         ("xs, [xs[1], xs[0]]", RuntimeError, "doesn't match the result's shape"),
         ("[xs[0], eagerly.tensor([1])], 0.5", RuntimeError, "can't be cast"),
@@ -72,6 +73,12 @@ def test_a_bad_call_changes_nothing(arguments, error, cause):
     with pytest.raises(error, match=cause):
         eval(f"eagerly._foreach_add_({arguments})")
     assert listed(xs) == [[1, 2], [3]]
+
+
+def test_a_tie_with_a_number_halves_the_gradient():
+    x = eagerly.tensor([0.0, 1.0, 2.0], requires_grad=True)
+    (eagerly._foreach_maximum([x], 1.0)[0] + 10 * eagerly._foreach_minimum([x], 1.0)[0]).sum().backward()
+    assert x.grad.tolist() == [10, 5.5, 1]
 
 
 def test_each_device_and_dtype_gets_one_launch_or_else_the_loop(queued, toy, launches):

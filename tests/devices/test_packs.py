@@ -42,7 +42,15 @@ def changed(built, folder, **entries):
 def test_a_pack_for_another_release_is_refused_with_its_command(built, tmp_path, entries):
     with pytest.raises(RuntimeError, match="rebuild it with: ") as caught:
         eagerly.load_library(changed(built, tmp_path, **entries))
-    words = ["eagerly", "ops", "build", built.parent / "view.yaml", built.parent / "shapes.cc", "--out", built]
+    words = [
+        "eagerly",
+        "ops",
+        "build",
+        built.parent / "view.yaml",
+        built.parent / "shapes.cc",
+        "--out",
+        tmp_path / "twin",
+    ]
     assert shlex.split(str(caught.value).partition("with: ")[2]) == [*map(str, words)]
     assert "only_in_a_pack" not in eagerly._C_ops.op_info()
 
@@ -101,6 +109,7 @@ def test_a_failed_build_shows_the_compilers_words_and_keeps_the_earlier_pack(bui
         ("- {op: mine, args: (Tensor x), doc: d, formula: x, operator: neg}", "no primitive or operator"),
         ("- {op: mine, args: (Tensor x), doc: d, formula: x, cpu_kernel: k}", "needs a shape rule"),
         ("- {op: mine, args: '(Tensor x, int[] n)', doc: d, composite: x, foreach: true}", "for 'foreach'"),
+        ("- {op: mine, args: (Tensor x), doc: d, formula: x, samples: ['T(']}", "the arguments of a call"),
         ("", "no ops to build"),
     ],
 )

@@ -1,5 +1,6 @@
 """`eagerly.backend.register`."""
 
+import contextlib
 import gc
 import json
 import runpy
@@ -7,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from plugins import ROOT, cli
+from plugins import ROOT, cli, program
 from test_fallback import Memory
 
 import eagerly
@@ -88,6 +89,40 @@ def test_sixteen_bit_floats_are_computed_in_float_and_rounded_once(dtypes, monke
     x = eagerly.tensor([2.0**-10], dtype=eagerly.float16).to(name)
     assert (x * 65536.0).tolist() == (x * eagerly.tensor(65536.0)).tolist() == [64]
     assert eagerly._C.take_route_counts()["mul"][:3] == (2, 0, 0)
+
+
+def test_a_strided_result_from_the_cpu_goes_through_the_devices_copy_kernel(monkeypatch):
+    monkeypatch.setenv("EAGERLY_CPU_FALLBACK", "allow")
+    copies = []
+    x = eagerly.ones(3, 2).to(
+        register(kernels={"copy_": lambda a, b: copies.append(np.copyto(as_array(a), as_array(b)))})
+    )
+    x[:, 1].mul_(5)
+    assert (x.tolist(), len(copies)) == ([[1, 5]] * 3, 1)
+
+
+def test_an_interrupt_in_a_callback_stops_the_program():
+    x = eagerly.ones(2).to(register(read=fail(KeyboardInterrupt())))
+    with pytest.raises(KeyboardInterrupt):
+        for _ in range(3):
+            with contextlib.suppress(RuntimeError):
+                x.tolist()
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_a_daemon_thread_may_be_in_a_callback_at_exit(attempt):
+    program(f"""
+        import runpy, threading, time
+        runpy.run_path({str(EXAMPLE)!r})
+        def work(device):
+            weight = eagerly.ones(50_000, device=device, requires_grad=True)
+            weight.register_hook(lambda grad: time.sleep(0.0001))
+            while True:
+                (weight + 1).sum().backward()
+        for device in ("numpy", "cpu"):
+            threading.Thread(target=work, args=(device,), daemon=True).start()
+        time.sleep(0.2)
+    """)
 
 
 def test_memory_is_freed_when_the_cache_is_emptied():

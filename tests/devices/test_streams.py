@@ -1,5 +1,7 @@
 """An asynchronous device, which runs nothing until something waits for it."""
 
+import threading
+
 import pytest
 from plugins import program
 
@@ -47,6 +49,75 @@ def test_memory_is_reused_once_every_stream_is_past_it(queued):
     assert queued.memory_reserved() <= reserved + 4 * 1280
 
 
+def test_an_idle_stream_does_not_keep_a_busy_one_from_reusing_memory(queued):
+    x = ones()
+    queued.Stream().synchronize()
+    queued.synchronize()
+    reserved = queued.memory_reserved()
+    for _ in range(100):
+        x = x + 1
+    assert queued.memory_reserved() <= reserved + 2 * 1280 and x.unique().tolist() == [101]
+
+
+def test_passes_in_two_streams_both_reach_the_gradient(queued):
+    weight, both_started, first_done = ones().requires_grad_(), threading.Barrier(2), threading.Event()
+
+    def run(stream, is_first):
+        def hold(grad):
+            both_started.wait()
+            assert is_first or first_done.wait(60)
+
+        with stream:
+            y = weight * 2
+            y.register_hook(hold)
+            y.sum().backward()
+            first_done.set()
+            if not is_first:
+                stream.synchronize()
+
+    threads = [threading.Thread(target=run, args=(queued.Stream(), is_first)) for is_first in (True, False)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    queued.synchronize()
+    assert weight.grad.unique().tolist() == [4]
+
+
+def test_a_forked_child_is_refused_instead_of_hanging(libraries):
+    program(f"""
+        import os
+        eagerly.backend.load({libraries["queued"]!r})
+        x, event = eagerly.ones(2, device="queued") + 1, eagerly.queued.Stream().record_event()
+        if os.fork() == 0:
+            for use in (x.tolist, x.exp_, lambda: x.new_empty(999), event.synchronize):
+                with raises(RuntimeError, match="after a fork"):
+                    use()
+            del x, event
+            y = eagerly.ones(1, requires_grad=True)
+            y.backward()
+            os._exit(7)
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == 7 and x.tolist() == [2, 2]
+    """)
+
+
+def test_a_failure_that_an_allocation_meets_is_kept_for_the_next_wait(libraries):
+    program(
+        f"""
+        eagerly.backend.load({libraries["queued"]!r})
+        x, index = eagerly.ones(4).to("queued"), eagerly.tensor([9]).to("queued")
+        eagerly.queued.Stream()
+        big = eagerly.empty(150_000, device="queued")
+        x.gather(0, index)
+        del big
+        eagerly.empty(170_000, device="queued")
+        with raises(RuntimeError, match="index 9 is out of bounds"):
+            eagerly.queued.synchronize()
+        """,
+        QUEUED_CAPACITY=1_000_000,
+    )
+
+
 def test_backward_waits_for_the_forward_in_another_stream(queued):
     x = ones().requires_grad_()
     with queued.Stream():
@@ -87,6 +158,7 @@ def test_a_device_without_streams_accepts_them(toy):
     toy.current_stream().wait_event(event)
     assert (x.tolist(), x.device.index, toy.current_device(), event.query()) == ([2, 2], 1, 0, True)
     assert event.elapsed_time(event) == 0
+    assert isinstance(toy.current_stream(), toy.Stream) and isinstance(event, toy.Event)
     assert len({toy.Stream() for _ in range(100)}) == 32
 
 

@@ -67,6 +67,9 @@ def test_the_tutorials_pack_has_every_form_and_its_stubs(tutorial):
         eagerly.trace_op("smooth", {"input": x}, {"result": out}, {"decay": 2.0})
         assert out.tolist() == [1, -1] and table["smooth"]["attrs"] == ("decay",)
         assert x.to("meta").smooth().shape == (2,)
+        import pickle
+        functions = [eagerly.squash, extras.squash, eagerly.Tensor.squash]
+        assert pickle.loads(pickle.dumps(functions)) == functions
         assert x.squash_() is x and "Squashes" in eagerly.squash.__doc__
         many = eagerly.linspace(-9, 9, 100_001)
         assert many.squash().equal(many / (1 + many.abs())) and many.smooth(decay=0).equal(many)

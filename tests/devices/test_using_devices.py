@@ -80,6 +80,19 @@ def test_indices_on_the_host_select_from_a_device(toy):
     assert (x * eagerly.tensor(2.0)).tolist() == [14, 2, 4, 14]
 
 
+@pytest.mark.parametrize("device", ["cpu", "toy"])
+def test_a_wide_factor_is_not_rounded_to_sixteen_bits(toy, device):
+    x, scale = eagerly.full((2,), 2.0**-10, dtype=eagerly.half, device=device), eagerly.tensor(65536.0, device=device)
+    assert (x * scale).tolist() == eagerly._foreach_mul([x], scale)[0].tolist() == [64, 64]
+    assert (x * 2**20 / scale.long()).tolist() == [2**-6] * 2
+
+
+def test_generators_and_modules_keep_their_device(toy):
+    generator = eagerly.Generator("toy:1")
+    assert generator.device == copy.deepcopy(generator).device == eagerly.device("toy:1")
+    assert eagerly.nn.Linear(2, 2).to("toy:1", non_blocking=True).bias.device == generator.device
+
+
 def test_mistakes_name_the_devices(toy, other):
     x = eagerly.ones(2, device="toy")
     with pytest.raises(RuntimeError, match="toy:0 and other:0"):

@@ -8,20 +8,23 @@
  * --------
  * A plug-in works with every host whose ABI version is at least its own. Structs that start with `struct_size` only
  * grow at the end, and the other structs never change. Enumerations only gain values. An op keeps its signature.
- * Zero each struct before you fill it in, so that a later header's fields are absent.
+ * Zero each struct before you fill it in, so that a later header's fields are absent. The host never hands a plug-in a
+ * dtype, tag or kind that is newer than the plug-in's version.
  *
  * Errors and threads
  * ------------------
  * A function that fails returns `host->fail(...)`, whose message the user gets in an exception. Any function may be
- * called from several threads at once.
+ * called from several threads at once. `scratch` may call the device's own functions, so hold none of their locks
+ * across it.
  *
  * Asynchronous devices
  * --------------------
  * A device that has `synchronize` may queue a kernel's work and return. Work runs in the order of its stream, and a
  * device without `streams` has one. The kernel must first copy what it needs of its values and their descriptions.
  * Device memory, scratch included, stays valid for the queued work: the host reuses a block only for work that comes
- * later in the same stream, or after the work is done. It also waits before it calls `copy` or `free`.
- * Queued work that fails reports that from the next wait.
+ * later in the same stream, or after the work is done. Before `copy` it waits for the calling thread's stream, and
+ * before `free` for the whole device. Queued work that fails reports that from the next wait. In a forked child, the
+ * host calls nothing of such a device.
  *
  * Kernels
  * -------
@@ -260,6 +263,7 @@ typedef struct eg_collectives {
   uint32_t struct_size;
   void* data;
   eg_status (*join)(void* data, int32_t index, const eg_membership* membership, void** group);
+  /* Work that the group queued may be unfinished, and a peer may be gone. */
   void (*leave)(void* data, void* group);
   /* Runs like a kernel, with `data` as the context's `kernel_data`. It declines what it does not support. */
   eg_status (*run)(eg_context* context, void* group, const eg_collective* call);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import shlex
 import subprocess
 import sys
@@ -87,7 +88,10 @@ def build_pack(files: Sequence[Path], folder: Path) -> list[str]:
         stale.unlink()
     for number, content in enumerate(contents):
         (generated / "specs" / f"{number:03}.yaml").write_bytes(content)
-    command = shlex.join(["eagerly", "ops", "build", *(str(path.absolute()) for path in files), "--out", str(folder)])
+    settings = [
+        f"{name}={shlex.quote(os.environ[name])}" for name in ("CXX", "CXXFLAGS", "LDFLAGS") if os.environ.get(name)
+    ]
+    command = " ".join([*settings, "eagerly ops build", shlex.join(str(path.absolute()) for path in files)])
     manifest.write(folder, library.name, command, functions)
     for stale in set(folder.glob("pack-????????????.so")) - {library}:
         stale.unlink()

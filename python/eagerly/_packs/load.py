@@ -46,7 +46,8 @@ def load_pack(folder: Path) -> ModuleType:
     module = _loaded[described["library"]] = ModuleType(folder.absolute().name, f"The ops of the pack {folder}.")
     for home, names in functions.items():
         for name, function in names.items():
-            made = _C.make_function(name, function["doc"], home == "method", function["overloads"])
+            owner = None if home == "method" else _HOMES[home].__name__
+            made = _C.make_function(name, function["doc"], owner, function["overloads"])
             setattr(_HOMES[home], name, made)
             if home == "c_ops":
                 setattr(module, name, made)

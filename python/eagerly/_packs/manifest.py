@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import shlex
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import eagerly
 
 NAME = "pack.json"
 # Every version keeps the keys `format`, `eagerly` and `command`, so that any release can say how to rebuild any pack.
+# The command lacks its `--out`, since the folder may move.
 FORMAT = 1
 
 
@@ -38,7 +40,7 @@ def read(folder: Path) -> dict[str, Any]:
     advice = f"eagerly ops build SPEC.yaml --out {folder}"
     try:
         manifest: dict[str, Any] = json.loads((folder / NAME).read_bytes())
-        built_for, command = manifest["eagerly"], manifest["command"]
+        built_for, command = manifest["eagerly"], f"{manifest['command']} --out {shlex.quote(str(folder.absolute()))}"
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{folder} is no op pack, since it has no {NAME}; make one with: {advice}") from None
     except (ValueError, KeyError, TypeError):

@@ -57,6 +57,11 @@ def read_arguments(op: Op, text: str, dtype: str) -> tuple[tuple[Any, ...], dict
         first, last = np.clip([np.ceil(low), np.floor(high)], smallest, largest).astype(np.int64)
         return Array(rounded(generator.integers(min(first, last), last, shape, endpoint=True), dtype), dtype)
 
+    def large(*shape: int) -> Array:
+        if CATEGORY[dtype] != "int":
+            return draw(shape, *op.domain, dtype)
+        return Array(rounded(np.iinfo(dtype).max // 4 + generator.integers(0, 9, shape), dtype), dtype)
+
     def changed(array: Array, change: Callable[[Values], Values]) -> Array:
         return replace(array, values=rounded(change(array.values), array.dtype))
 
@@ -70,6 +75,7 @@ def read_arguments(op: Op, text: str, dtype: str) -> tuple[tuple[Any, ...], dict
         "fraction": lambda *shape: replace(draw(shape, 0, 1, dtype), differentiable=False),
         "I": lambda high, *shape, low=0: draw(shape, low, high - 1, "int64"),
         "B": lambda *shape: draw(shape, 0, 1, "bool"),
+        "large": large,
         "extremes": lambda *shape, zero=True: Array(_extremes(dtype, zero).reshape(shape), dtype),
         # Given values, and drawn ones that a function reshapes, as in `made(positive_definite, 3, 3)`.
         "given": lambda values, of="int64": Array(rounded(values, of), of),

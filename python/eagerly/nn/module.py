@@ -194,6 +194,7 @@ class Module:
         self,
         device: eagerly.device | str | eagerly.dtype | Tensor | None = None,
         dtype: eagerly.dtype | None = None,
+        non_blocking: bool = False,
     ) -> Self:
         """Moves every member to `device` and converts the floating-point ones to `dtype`.
 
@@ -208,7 +209,9 @@ class Module:
         target = None if device is None else eagerly.device(device)
 
         def convert(tensor: Tensor) -> Tensor:
-            return tensor.to(device=target, dtype=dtype if tensor.is_floating_point() else None)
+            return tensor.to(
+                device=target, dtype=dtype if tensor.is_floating_point() else None, non_blocking=non_blocking
+            )
 
         with eagerly.no_grad():
             for parameter in self.parameters():

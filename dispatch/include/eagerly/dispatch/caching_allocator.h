@@ -3,11 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "eagerly/backend.h"
 #include "eagerly/dispatch/device.h"
+#include "eagerly/dispatch/spin_lock.h"
 
 namespace eagerly {
 
@@ -21,7 +22,8 @@ struct MemoryStats {
 // Sizes are rounded up by at most an eighth. Once the cache exceeds its limit, the blocks freed longest ago go back.
 //
 // While a device has one stream, a freed block can be reused at once, since its next use is queued after its last.
-// With several, it is held back until each stream has finished the work that it had when the block was freed.
+// With several, it is held back until every stream but the one that wants it has finished the work that it had when
+// the block was freed.
 class CachingAllocator {
  public:
   static constexpr size_t kDefaultLimit = size_t{1} << 30;
@@ -42,7 +44,7 @@ class CachingAllocator {
   void reset_peak();
 
   // For holding the lock across a fork.
-  std::mutex& mutex() { return mutex_; }
+  SpinLock& mutex() { return mutex_; }
 
  private:
   struct Block {
@@ -55,14 +57,14 @@ class CachingAllocator {
   void* allocate_anew(size_t bytes);
   void count_allocation(size_t size);
   void hold_back(void* memory, size_t bin);
-  void reclaim(bool waits);
+  void* reclaim(bool waits, std::optional<size_t> wanted_bin);
   void trim(size_t limit);
   void give_back(const std::vector<void*>& blocks) const;
 
   const eg_device& callbacks_;
   Device device_;
   size_t limit_;
-  std::mutex mutex_;  // never held while a backend's function runs, which may need the embedding's lock
+  SpinLock mutex_;  // never held while a backend's function runs, which may need the embedding's lock
   std::vector<std::vector<Block>> bins_;
   MemoryStats stats_;
   uint64_t clock_ = 0;

@@ -30,7 +30,13 @@ bool finish_kernel(const char* name, KernelContext& context, eg_status status);
 [[gnu::always_inline]] inline bool launch_directly(const Op& op, const Kernel& kernel, Device device, DType dtype,
                                                    std::span<const Value> values) {
   KernelContext context = make_context(kernel, device, dtype);
-  const eg_status status = kernel.run(&context, values[0].raw(), static_cast<int32_t>(values.size()));
+  eg_status status = EG_OK;
+  try {
+    status = kernel.run(&context, values[0].raw(), static_cast<int32_t>(values.size()));
+  } catch (const std::exception&) {  // from a kernel in a pack or in Python, or from a trip to the CPU
+    finish_kernel(op.name, context, EG_OK);
+    throw;
+  }
   if (status == EG_OK && context.extras == nullptr) [[likely]] {
     return true;
   }

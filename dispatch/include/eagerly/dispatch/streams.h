@@ -24,7 +24,8 @@ class Event {
   Event& operator=(Event&& other) noexcept;
   ~Event();
 
-  Device device() const { return device_; }
+  Stream stream() const { return stream_; }
+  Device device() const { return stream_.device; }
   bool has_happened() const;
   void synchronize() const;
   // Holds back the stream's later work until this has happened.
@@ -33,7 +34,7 @@ class Event {
   double milliseconds_until(const Event& end) const;
 
  private:
-  Device device_;
+  Stream stream_;
   bool is_owner_ = false;  // of a handle, which only a device with streams gives
   void* handle_ = nullptr;
   std::chrono::steady_clock::time_point time_;
@@ -50,10 +51,13 @@ void synchronize(Stream stream);
 void synchronize(Device device);
 // For destructors. A failure is raised by the device's next wait instead.
 void synchronize_quietly(Device device) noexcept;
+// Keeps the exception that is being handled for the device's next wait.
+void defer_failure(Device device) noexcept;
 
 // An event in each of the device's streams.
 std::vector<Event> mark_streams(Device device);
-// Makes each device's current stream wait for the work in its others.
+// Makes the current stream of one device, or of each, wait for the work in its others.
+void join_streams(Device device);
 void join_streams();
 
 }  // namespace eagerly

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "eagerly/dispatch/device.h"
+
 namespace eagerly {
 
 inline constexpr int64_t kWordsPerBlock = 4;
@@ -16,7 +18,10 @@ struct RandomPosition {
 // One stream, which serves every device alike. Several threads may use it at once.
 class Generator {
  public:
-  explicit Generator(uint64_t seed) : position_{static_cast<int64_t>(seed), 0} {}
+  explicit Generator(uint64_t seed, Device device = {}) : position_{static_cast<int64_t>(seed), 0}, device_(device) {}
+
+  // The one that it was made for, which programs ask in order to place their tensors.
+  Device device() const { return device_; }
 
   RandomPosition position() { return reserve(0); }
   void set_position(RandomPosition position);
@@ -27,6 +32,7 @@ class Generator {
 
  private:
   RandomPosition position_;
+  Device device_;
 };
 
 // What an op uses when it is given none. Until it is seeded, its seed comes from the operating system.

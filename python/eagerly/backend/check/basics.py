@@ -9,9 +9,9 @@ import eagerly
 from eagerly import _C, Tensor
 from eagerly._device_module import DeviceModule
 from eagerly._samples.arrays import CATEGORY
-from eagerly.backend.check.comparison import compare
 from eagerly.backend.check.job import Mismatch
 from eagerly.backend.check.models import MODELS, train
+from eagerly.backend.check.tolerance import LOOSE, compare
 
 # Enough work that a real device is still busy when the host goes on.
 _ELEMENTS, _ROUNDS = 20_001, 100
@@ -89,7 +89,7 @@ class _Counter:
 
     def expect(self, rounds: int, cause: str, seen: Tensor | None = None) -> None:
         try:
-            compare("the result", self.tensor if seen is None else seen, self.start + rounds, is_tight=True)
+            compare("the result", self.tensor if seen is None else seen, self.start + rounds)
         except Mismatch as mismatch:
             raise Mismatch(f"a wait is missing {cause}, or add is wrong: {mismatch}") from None
 
@@ -146,7 +146,7 @@ def _poll(stream: eagerly.Stream) -> None:
 def training_matches(device: str) -> None:
     for name, model in MODELS.items():
         losses = [eagerly.tensor(train(model, place, steps=3)) for place in (device, "cpu")]
-        compare(f"the loss of the {name}", losses[0], losses[1])
+        compare(f"the loss of the {name}", losses[0], losses[1], LOOSE)
 
 
 CHECKS: dict[str, Callable[[str], str | None]] = {

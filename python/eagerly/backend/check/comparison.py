@@ -5,45 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 import eagerly
 from eagerly import _C, Tensor, _C_ops
-from eagerly._samples.arrays import EPSILON, LAYOUTS, Array, dtype_name, to_numpy
+from eagerly._samples.arrays import LAYOUTS, Array, dtype_name
 from eagerly._samples.calls import Sample
 from eagerly.backend.check.job import Mismatch
+from eagerly.backend.check.tolerance import LOOSE, Tolerance, compare
 from eagerly.codegen.model import Type
 
 Routes = dict[str, tuple[int, int, int, float]]  # launches, decompositions, trips to the CPU and seconds, by kernel
 
-# In units of a dtype's epsilon, relative to 1 + |expected|: for one elementwise kernel, and for anything longer.
-_TIGHT = {"float16": 1, "bfloat16": 1, "float32": 16, "float64": 16}
-_LOOSE = {"float16": 4, "bfloat16": 4, "float32": 512, "float64": 8192}
-
-
-def compare(what: str, actual: Tensor, expected: Tensor, is_tight: bool = False) -> None:
-    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
-        described = [f"{tuple(tensor.shape)} {dtype_name(tensor.dtype)}" for tensor in (actual, expected)]
-        raise Mismatch(f"{what} is {described[0]}, but {described[1]} on the CPU")
-    if expected.dtype is eagerly.bool:  # NumPy would take any byte but 0 for true
-        actual, expected = actual.cpu().view(eagerly.uint8), expected.view(eagerly.uint8)
-    got, wanted = to_numpy(actual), to_numpy(expected)
-    differs = got != wanted
-    if not differs.any():
-        return
-    if (dtype := dtype_name(expected.dtype)) in EPSILON:
-        limit = (_TIGHT if is_tight else _LOOSE)[dtype] * EPSILON[dtype]
-        with np.errstate(all="ignore"):
-            error = np.abs(got.astype(np.float64) - wanted) / (1 + np.abs(wanted.astype(np.float64)))
-        differs = differs & ~(error <= limit) & ~(np.isnan(got) & np.isnan(wanted))
-    if differs.any():
-        at = tuple(int(i) for i in np.argwhere(differs)[0])
-        raise Mismatch(
-            f"{what} differs in {int(differs.sum())} of {got.size} elements: at {list(at)} it is {got[at]}, "
-            f"but {wanted[at]} on the CPU"
-        )
+REFUSALS = (RuntimeError, IndexError, ValueError)
 
 
 @dataclass
@@ -86,6 +61,29 @@ def _gradients(sample: Sample, layout: str, device: str) -> dict[str, Tensor]:
     return {name: gradient for name, gradient in zip(leaves, found, strict=True) if gradient is not None}
 
 
+def _written_outputs(sample: Sample, layout: str, device: str, result: Tensor) -> dict[str, Tensor]:
+    """The memory in and around an elementwise op's `out=`: a tensor of its own, and then each input that fits."""
+
+    def inputs() -> list[tuple[Tensor, Tensor]]:
+        return sample.tensors_and_buffers(layout, device)
+
+    shape, dtype = tuple(result.shape), dtype_name(result.dtype)
+    out, buffer = Array(np.zeros(shape), dtype).tensor_and_buffer(layout if layout in LAYOUTS else "gaps", device)
+    sample.call([tensor for tensor, _ in inputs()], out=out)
+    written = {"the memory in and around out=": buffer}
+    if layout not in ("contiguous", "mixed"):
+        return written
+    fitting = [n for n, array in enumerate(sample.arrays) if (array.values.shape, array.dtype) == (shape, dtype)]
+    for number in fitting:
+        pairs = inputs()
+        sample.call([tensor for tensor, _ in pairs], out=pairs[number][0])
+        written[f"tensor {number}, when it is also out=,"] = pairs[number][1]
+    if len(fitting) == len(sample.arrays) > 1:
+        tensor, written["a tensor that is every operand and out="] = inputs()[-1]
+        sample.call([tensor] * len(fitting), out=tensor)
+    return written
+
+
 def run_sample(sample: Sample, layout: str, device: str, is_thorough: bool) -> Outcome:
     sample, outcome = _placed(sample, device), Outcome()
     pairs = sample.tensors_and_buffers(layout, device)
@@ -95,10 +93,7 @@ def run_sample(sample: Sample, layout: str, device: str, is_thorough: bool) -> O
     outcome.routes = _C.take_route_counts()
     outcome.tensors |= {f"result {number}": result for number, result in enumerate(results)}
     if is_thorough and sample.op.elementwise and "out" in sample.op.variants:
-        blank = Array(np.zeros(tuple(results[0].shape)), dtype_name(results[0].dtype))
-        out, buffer = blank.tensor_and_buffer(layout if layout in LAYOUTS else "gaps", device)
-        sample.call(tensors, out=out)
-        outcome.tensors["the memory in and around out="] = buffer
+        outcome.tensors |= _written_outputs(sample, layout, device, results[0])
     outcome.tensors |= {f"the memory in and around tensor {number}": pair[1] for number, pair in enumerate(pairs)}
     differentiated = {array.dtype for array in sample.arrays if array.differentiable}
     if sample.op.differentiable and differentiated in ({"float32"}, {"float64"}):
@@ -129,19 +124,21 @@ def run_batch(samples: Sequence[Sample], layout: str, device: str) -> Outcome:
     return outcome
 
 
-def check_call(run: Callable[[str], Outcome], device: str, is_tight: bool, compares_values: bool) -> Routes:
-    """Raises unless the device does what the CPU does, be that to raise. Returns how the call ran."""
-    expected: Any
+def check_call(run: Callable[[str], Outcome], device: str, tolerance: Tolerance | None) -> Routes | None:
+    """Raises unless the device does what the CPU does. Returns how the call ran, or None if both refuse it.
+
+    Without a tolerance, only shapes and dtypes count.
+    """
     try:
         expected = run("cpu")
-    except (RuntimeError, IndexError, ValueError) as refusal:
+    except REFUSALS as refusal:
         try:
             run(device)
             _C.synchronize(device)
-        except (RuntimeError, IndexError, ValueError, ArithmeticError):
+        except (*REFUSALS, ArithmeticError):
             with suppress(RuntimeError):
                 _C.synchronize(device)  # further queued work may have failed too
-            return {}
+            return None
         raise Mismatch(f"it gives a result, but the CPU raises: {refusal}") from None
     actual = run(device)
     for part in ("tensors", "gradients"):
@@ -151,5 +148,7 @@ def check_call(run: Callable[[str], Outcome], device: str, is_tight: bool, compa
         for what, tensor in got.items():
             if tensor.device != _C.resolve_device(device):
                 raise Mismatch(f"{what} is on {tensor.device}")
-            compare(what, tensor, wanted[what] if compares_values else tensor.cpu(), is_tight and part == "tensors")
+            if tolerance is None and (tensor.shape, tensor.dtype) == (wanted[what].shape, wanted[what].dtype):
+                continue
+            compare(what, tensor, wanted[what], tolerance if tolerance and part == "tensors" else LOOSE)
     return actual.routes

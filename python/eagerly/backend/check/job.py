@@ -34,7 +34,8 @@ class Finding:
     status: str  # of an op: native, decomposed, cpu or wrong; of a check: passed, skipped or wrong; or unchecked
     cause: str = ""
     command: str = ""  # shows the failure again
-    calls: int = 0
+    calls: int = 0  # whose results were compared
+    refused: int = 0  # further calls, which the CPU and the device both refuse
     by_dtype: dict[str, str] = field(default_factory=dict)
     kernels: list[str] = field(default_factory=list)  # those that the failing call launched
 

@@ -52,9 +52,7 @@ def run_check(job: Job, timeout: float) -> Report:
                 progress.update(bar, advance=1, description=f"{finding.name:<32}")
                 if not console.is_terminal and (done := len(report.checks) + len(report.ops)) % 100 == 0:
                     console.print(f"Checked {done} of {total}", highlight=False)
-    if job.ops and (
-        unsampled := [op.name for op in report.ops if op.calls == 0 and op.status not in ("wrong", "unchecked")]
-    ):
+    if job.ops and not report.failures and (unsampled := [op.name for op in report.ops if op.calls + op.refused == 0]):
         raise CheckError(
             f"'{unsampled[0]}' has no samples of its own; give one with --sample, or check the ops that call it"
         )
@@ -82,6 +80,8 @@ def as_json(report: Report) -> str:
 
 def _label(op: Finding) -> str:
     elsewhere = [dtype for dtype, route in op.by_dtype.items() if route == "cpu" and op.status not in ("cpu", "wrong")]
+    if op.status == "unchecked" and op.refused:
+        return f"{op.name} (the CPU refuses every call too)"
     return op.name + (f"(cpu:{'/'.join(elsewhere)})" if elsewhere else "")
 
 
@@ -128,6 +128,8 @@ def as_text(report: Report) -> str:
         lines.append("`eagerly info OP` describes each.")
     calls = sum(op.calls for op in report.ops)
     verdict = f"Failed: {len(report.failures)} wrong" if report.failures else "Passed"
+    if not report.failures and not report.checks and calls == 0:
+        verdict = "Nothing was compared"
     return "\n".join(
         [*lines, "", f"{verdict}, of {len(report.checks)} checks and {len(report.ops)} ops in {calls} calls."]
     )

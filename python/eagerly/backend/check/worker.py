@@ -19,9 +19,10 @@ from eagerly._samples.calls import make_sample
 from eagerly._specs import all_ops
 from eagerly.backend._discovery import require_loaded
 from eagerly.backend.check.basics import CHECKS
+from eagerly.backend.check.cases import BATCH
 from eagerly.backend.check.job import Finding, Job, describe
 from eagerly.backend.check.models import rank_missing_kernels
-from eagerly.backend.check.ops import BATCH, OpChecker
+from eagerly.backend.check.ops import OpChecker
 from eagerly.codegen.model import Op, suggestion
 
 Send = Callable[[str, Any], None]
@@ -41,7 +42,7 @@ def _require_readable(op: Op, text: str, dtype: str) -> None:
     try:
         make_sample(op, text, dtype)
     except Exception as error:
-        raise ValueError(f"cannot read the sample {text!r}: {error}") from None
+        raise ValueError(f"cannot read the sample {text!r} of {op.name}: {error}") from None
 
 
 def _plan(job: Job) -> dict[str, Any]:
@@ -53,6 +54,9 @@ def _plan(job: Job) -> dict[str, Any]:
             raise ValueError(f"there is no {kind} '{name}'{suggestion(name, known)}")
     if job.sample not in (None, BATCH):
         _require_readable(specs[wanted[0]], job.sample or "", job.dtype or "float32")
+    for op in (op for op in specs.values() if op.in_pack):
+        for text in (*op.samples, *op.device_samples):
+            _require_readable(op, text, "float32")
     ops = [op for op in specs.values() if not op.derived or op.name in kernels]
     ordered = [op.name for op in sorted(ops, key=lambda op: (not op.primitive, op.name not in kernels))]
     is_whole = not job.ops and not job.checks

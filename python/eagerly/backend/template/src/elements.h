@@ -89,6 +89,7 @@ static inline void write_int(const eg_tensor* tensor, int64_t place, int64_t val
     case EG_INT16: AT(uint16_t, tensor, place) = (uint16_t)value; break;
     case EG_INT32: AT(uint32_t, tensor, place) = (uint32_t)value; break;
     case EG_INT64: AT(int64_t, tensor, place) = value; break;
+    case EG_FLOAT32: AT(float, tensor, place) = (float)value; break; /* by way of double, it would round twice */
     default: write_real(tensor, place, (double)value);
   }
 }
