@@ -60,7 +60,8 @@ class Mirror {
     const auto dtype = static_cast<DType>(original_.dtype);
     const Kernel kernel = backend_of(device_).kernel(copy.id, dtype);
     eg_tensor staged = description_;
-    if (kernel.run == nullptr || (staged.memory = allocate_scratch(context, bytes_)) == nullptr) return false;
+    staged.memory = kernel.run != nullptr ? allocate_scratch(context, bytes_) : nullptr;
+    if (staged.memory == nullptr) return false;
     transfer_bytes(device_, EG_COPY_TO_DEVICE, staged.memory, 0, description_.memory, bytes_);
     const std::array values = {Value(eg_value{EG_VALUE_TENSOR, 0, {.tensor = &original_}}),
                                Value(eg_value{EG_VALUE_TENSOR, 0, {.tensor = &staged}})};
