@@ -98,7 +98,8 @@ class Event:
         blocking: bool = False,
         interprocess: bool = False,
     ) -> None:
-        """`blocking` is a hint on how to wait, which each backend decides for itself."""
+        if blocking:
+            raise NotImplementedError("Event: blocking=True is not supported, since each backend decides how it waits")
         if interprocess:
             raise NotImplementedError("an Event cannot be shared between processes")
         self.device = _C.device(_or_accelerator(device))

@@ -150,6 +150,12 @@ def test_a_queued_failure_is_raised_once_by_the_next_wait(queued, consumes_it):
     assert x.sum().item() == 300
 
 
+@pytest.mark.parametrize(("option", "cause"), [("blocking", "not supported"), ("interprocess", "between processes")])
+def test_event_options_that_no_backend_receives_are_refused(queued, option, cause):
+    with pytest.raises(NotImplementedError, match=cause):
+        queued.Event(**{option: True})
+
+
 def test_a_device_without_streams_accepts_them(toy):
     stream, event = toy.Stream(1), toy.Event(enable_timing=True)
     with stream:
