@@ -1,0 +1,19 @@
+"""Every module class, in files that have the names of PyTorch's."""
+
+from eagerly.nn.modules.activation import *
+from eagerly.nn.modules.batchnorm import *
+from eagerly.nn.modules.container import *
+from eagerly.nn.modules.conv import *
+from eagerly.nn.modules.dropout import *
+from eagerly.nn.modules.flatten import *
+from eagerly.nn.modules.instancenorm import *
+from eagerly.nn.modules.linear import *
+from eagerly.nn.modules.loss import *
+from eagerly.nn.modules.module import Module as Module
+from eagerly.nn.modules.normalization import *
+from eagerly.nn.modules.pooling import *
+from eagerly.nn.modules.sparse import *
+
+TYPE_CHECKING = False
+if not TYPE_CHECKING:  # a type checker would take a computed list for an empty one
+    __all__ = sorted(name for name, value in globals().items() if isinstance(value, type))
