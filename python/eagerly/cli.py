@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import eagerly
-from eagerly import _C_ops
+from eagerly import _C, _C_ops
 
 _DTYPES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64")
 _LAYOUTS = ("contiguous", "offset", "gaps", "padded_rows", "permuted", "mixed")
@@ -61,7 +61,7 @@ def _info(options: argparse.Namespace) -> int:
     )
     _print_rows(
         {
-            "version": eagerly.__version__,
+            "version": _C.__version__,
             "devices": ", ".join(eagerly.backend.available()),
             "threads": eagerly.get_num_threads(),
             "ops": len(ops),
@@ -119,6 +119,28 @@ def _build_ops(options: argparse.Namespace) -> int:
     return 0
 
 
+def _run_script(options: argparse.Namespace) -> int:
+    """Becomes `python SCRIPT`, so that signals, tracebacks and the exit status are the script's own."""
+    import subprocess
+
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    if not command:
+        return _refuse("run needs a script: eagerly run [--as-torch] SCRIPT [ARGS...]")
+    if not os.path.exists(command[0]):
+        return _refuse(f"there is no script '{command[0]}'")
+    flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    if getattr(sys.stdout, "write_through", False):
+        flags.append("-u")
+    environment = dict(os.environ)
+    if options.as_torch:
+        from eagerly._as_torch import SITE
+
+        if sys.flags.ignore_environment:
+            return _refuse("--as-torch works through PYTHONPATH, which Python's options -E and -I turn off")
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [SITE, environment.get("PYTHONPATH")]))
+    return os.execve(sys.executable, [sys.executable, *flags, "--", *command], environment)
+
+
 def _add_backend_commands(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     new = commands.add_parser("new", help="write a C project for a new device, which works as it is")
@@ -155,6 +177,10 @@ def _parser() -> argparse.ArgumentParser:
     subject.add_argument("op", nargs="?", metavar="OP", help="show what a kernel for this op gets and does")
     subject.add_argument("--cmake-dir", action="store_true", help="show the folder for find_package(eagerly)")
     info.set_defaults(run=_info)
+    run = commands.add_parser("run", help="run a Python script", usage="eagerly run [-h] [--as-torch] SCRIPT [ARGS...]")
+    run.add_argument("--as-torch", action="store_true", help="make `import torch` give Eagerly, in child processes too")
+    run.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT [ARGS...]", help="as for python")
+    run.set_defaults(run=_run_script)
     _add_backend_commands(commands.add_parser("backend", help="start or check a backend for a device"))
     ops = commands.add_parser("ops", help="build an op pack").add_subparsers(required=True, metavar="COMMAND")
     build = ops.add_parser("build", help="generate and compile ops for eagerly.load_library")
