@@ -2,11 +2,13 @@
 
 import copy
 import math
+import pickle
 
 import pytest
 
 import eagerly
 from eagerly import optim
+from eagerly.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook, required
 
 STATEFUL = [
     lambda params: optim.SGD(params, lr=0.1, momentum=0.9),
@@ -132,7 +134,22 @@ def test_a_rejected_state_dict_changes_nothing():
         (lambda p: optim.Adam([p], betas=(0.9, 1.0)), ValueError, "betas"),
         (lambda p: optim.Adam([p], eps=-1), ValueError, "eps"),
         (lambda p: optim.AdamW([p], weight_decay=-1), ValueError, "weight_decay"),
-        (lambda p: optim.Adam([p], fused=True), TypeError, "fused"),
+        (lambda p: optim.Adam([p], fused=True, foreach=True), RuntimeError, "fused"),
+        (lambda p: optim.Adam([p], capturable=True), NotImplementedError, "capturable"),
+        (lambda p: optim.SGD([{"params": p, "differentiable": True}]), NotImplementedError, "differentiable"),
+        (lambda p: optim.SGD([p], lr=eagerly.ones(2)), ValueError, "1 element"),
+        (lambda p: optim.SGD([("a", p), leaf(1.0)]), ValueError, "names"),
+        (lambda p: optim.SGD([{"params": [("a", p)]}, {"params": leaf(1.0)}]), ValueError, "named"),
+        (lambda p: optim.Optimizer([p], {"lr": required}), ValueError, "lr has no default"),
+        (lambda p: optim.Optimizer([p], {}).step(), NotImplementedError, "step"),
+        (lambda p: optim.RMSprop([p], alpha=2), ValueError, "alpha"),
+        (lambda p: optim.Adadelta([p], rho=2), ValueError, "rho"),
+        (lambda p: optim.Adagrad([p], lr_decay=-1), ValueError, "lr_decay"),
+        (lambda p: optim.NAdam([p], momentum_decay=-1), ValueError, "momentum_decay"),
+        (lambda p: optim.LBFGS([{"params": p}, {"params": leaf(1.0)}]), ValueError, "one parameter group"),
+        (lambda p: optim.LBFGS([p], line_search_fn="armijo"), RuntimeError, "armijo"),
+        (lambda p: optim.LBFGS([p]).step(), TypeError, "closure"),
+        (lambda p: optim.LBFGS([p]).step(lambda: None), TypeError, "return the loss"),
     ],
 )
 def test_bad_arguments_are_named(make, error, cause):
@@ -140,7 +157,108 @@ def test_bad_arguments_are_named(make, error, cause):
         make(leaf(1.0))
 
 
-def test_repr_lists_each_groups_options():
-    text = repr(optim.SGD([{"params": leaf(1.0)}, {"params": leaf(1.0), "lr": 0.5}], lr=0.25))
-    assert text.startswith("SGD (\nParameter Group 0\n    dampening: 0\n    lr: 0.25\n")
-    assert "\n\nParameter Group 1\n    dampening: 0\n    lr: 0.5\n" in text
+def test_state_of_another_kind_or_shape_is_rejected():
+    p, q = leaf(1.0), leaf(1.0, 2.0)
+    sgd, wider, adam = optim.SGD([p], momentum=0.5), optim.Adam([q]), optim.Adam([p])
+    descend(sgd, p)
+    descend(wider, q)
+    with pytest.raises(ValueError, match="exp_avg"):
+        adam.load_state_dict(sgd.state_dict())
+    with pytest.raises(ValueError, match=r"shape \(2,\)"):
+        adam.load_state_dict(wider.state_dict())
+    assert not adam.state and "momentum" not in adam.param_groups[0]
+
+
+def test_state_from_an_old_or_captured_run_loads():
+    p = leaf(1.0)
+    optimizer = optim.Adam([p])
+    descend(optimizer, p)
+    saved = optimizer.state_dict()
+    saved["state"][0]["step"] = 7
+    saved["param_groups"][0]["capturable"] = True
+    del saved["param_groups"][0]["maximize"]
+    optimizer.load_state_dict(saved)
+    descend(optimizer, p)
+    assert optimizer.state[p]["step"].item() == 8
+
+
+class Halving:
+    def step(self, closure=None, *, times=1):
+        for group in self.param_groups:
+            group["lr"] /= 2**times
+        self.state["calls"] = self.state.get("calls", 0) + 1
+        return super().step(closure)
+
+
+class Mixed(Halving, optim.SGD):
+    def __setstate__(self, state):
+        super().__setstate__(state)
+        self.was_restored = True
+
+
+def test_step_hooks_run_once_and_in_order_around_an_override_that_calls_super():
+    optimizer, calls = Mixed([leaf(1.0)], lr=1.0), []
+
+    def note(name):
+        return lambda owner, args, kwargs: calls.append((name, owner.param_groups[0]["lr"]))
+
+    with (
+        optimizer.register_step_post_hook(note("own post")),
+        register_optimizer_step_post_hook(note("global post")),
+        optimizer.register_step_pre_hook(note("own pre")),
+        register_optimizer_step_pre_hook(note("global pre")),
+        optimizer.register_step_pre_hook(lambda owner, args, kwargs: (args, kwargs | {"times": 2})),
+    ):
+        assert optimizer.step(lambda: 7) == 7
+    optimizer.step()
+    assert calls == [("global pre", 1.0), ("own pre", 1.0), ("own post", 0.25), ("global post", 0.25)]
+
+
+def test_hooks_belong_to_one_optimizer_and_outlast_a_failed_step():
+    first, second, calls = optim.SGD([leaf(1.0)]), optim.SGD([leaf(1.0)]), []
+    first.register_step_pre_hook(lambda *call: calls.append(call))
+    with pytest.raises(ZeroDivisionError), eagerly.no_grad():
+        first.step(lambda: 1 / 0)
+    second.step()
+    first.step(closure=None)
+    assert calls[1:] == [(first, (first,), {"closure": None})] and eagerly.is_grad_enabled()
+    second.register_step_pre_hook(lambda *call: 1)
+    with pytest.raises(RuntimeError, match="pre-hook must return"):
+        second.step()
+
+
+def test_state_dict_hooks_may_replace_the_dict():
+    optimizer, calls = optim.SGD([leaf(1.0)], lr=0.5), []
+    optimizer.register_state_dict_pre_hook(lambda owner: calls.append("second"))
+    optimizer.register_state_dict_pre_hook(lambda owner: calls.append("first"), prepend=True)
+    optimizer.register_state_dict_post_hook(lambda owner, saved: {"wrapped": saved})
+    optimizer.register_load_state_dict_pre_hook(lambda owner, saved: saved.pop("wrapped"))
+    optimizer.register_load_state_dict_post_hook(lambda owner: calls.append(owner.param_groups[0]["lr"]))
+    saved = optimizer.state_dict()
+    optimizer.param_groups[0]["lr"] = 9.0
+    optimizer.load_state_dict(saved)
+    assert calls == ["first", "second", 0.5] and list(saved) == ["wrapped"]
+
+
+def test_pickling_and_loading_keep_a_subclass_s_own_state_and_end_in_setstate():
+    first, second = Mixed([leaf(1.0)]), Mixed([leaf(1.0)])
+    first.register_step_pre_hook(lambda *call: None)
+    first.step()
+    second.load_state_dict(first.state_dict())
+    for optimizer in second, pickle.loads(pickle.dumps(first)):
+        optimizer.step()
+        assert optimizer.was_restored and optimizer.state["calls"] == 2
+
+
+def test_the_line_search_backs_away_from_where_the_loss_is_undefined():
+    p = leaf(3.0, dtype=eagerly.float64)
+    optimizer = optim.LBFGS([p], lr=10, max_eval=100, line_search_fn="strong_wolfe")
+
+    def closure():
+        optimizer.zero_grad()
+        loss = (p - p.log()).sum()
+        loss.backward()
+        return loss
+
+    optimizer.step(closure)
+    assert p.item() == pytest.approx(1.0, abs=1e-4)

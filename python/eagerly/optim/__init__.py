@@ -1,7 +1,9 @@
 """Rules that update parameters from their gradients."""
 
-from eagerly.optim.adam import Adam, AdamW
-from eagerly.optim.optimizer import Optimizer
-from eagerly.optim.sgd import SGD
+from eagerly._deferred import defer
 
-__all__ = ["SGD", "Adam", "AdamW", "Optimizer"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from eagerly.optim._public import *
+else:
+    defer(globals())

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 import eagerly
-from eagerly.optim.optimizer import Optimizer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from eagerly import Tensor
-    from eagerly.optim.optimizer import Group, Params
+from eagerly import Tensor
+from eagerly.optim._multi_tensor import MultiTensorOptimizer, descent_gradients
+from eagerly.optim.optimizer import Group, ParamsT
 
 
-class SGD(Optimizer):
+class SGD(MultiTensorOptimizer):
     """Steps against the gradient, or against a running sum of gradients if `momentum` is not 0."""
+
+    _state_scalars: ClassVar[dict[str, float]] = {}
 
     def __init__(
         self,
-        params: Params,
-        lr: float = 1e-3,
+        params: ParamsT,
+        lr: float | Tensor = 1e-3,
         momentum: float = 0,
         dampening: float = 0,
-        weight_decay: float = 0,
+        weight_decay: float | Tensor = 0,
         nesterov: bool = False,
         *,
         maximize: bool = False,
+        foreach: bool | None = None,
+        differentiable: bool = False,
+        fused: bool | None = None,
     ) -> None:
         defaults = {
             "lr": lr,
@@ -34,19 +37,20 @@ class SGD(Optimizer):
             "weight_decay": weight_decay,
             "nesterov": nesterov,
             "maximize": maximize,
+            "foreach": foreach,
+            "differentiable": differentiable,
+            "fused": fused,
         }
         super().__init__(params, defaults)
 
     def _check_options(self, options: Group) -> None:
-        self._require_non_negative(options, "lr", "momentum", "weight_decay")
+        super()._check_options(options)
+        self._require_non_negative(options, "momentum")
         if options["nesterov"] and (options["momentum"] == 0 or options["dampening"] != 0):
             raise ValueError("SGD: nesterov needs a momentum above 0 and a dampening of 0")
 
     def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
-        if group["maximize"]:
-            grads = eagerly._foreach_neg(grads)
-        if group["weight_decay"]:
-            grads = eagerly._foreach_add(grads, params, alpha=group["weight_decay"])
+        grads = descent_gradients(params, grads, group)
         if momentum := group["momentum"]:
             velocities = self._accelerate(params, grads, momentum, group["dampening"])
             grads = eagerly._foreach_add(grads, velocities, alpha=momentum) if group["nesterov"] else velocities
