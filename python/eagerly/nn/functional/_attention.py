@@ -9,16 +9,16 @@ from eagerly._nn_ops import linear, scaled_dot_product_attention
 __all__ = ["multi_head_attention_forward"]
 
 
-def _require(condition: bool, message: str) -> None:
-    if not condition:
-        raise AssertionError(f"multi_head_attention_forward: {message}")
+def _misuse(message: str) -> AssertionError:
+    return AssertionError(f"multi_head_attention_forward: {message}")
 
 
 def _additive(mask: Tensor, name: str, dtype: _C.dtype) -> Tensor:
     """Here, unlike in `scaled_dot_product_attention`, a bool mask is true where a key may not be seen."""
     if mask.dtype is _C.bool:
         return _C_ops.zeros_like(mask, dtype=dtype).masked_fill_(mask, float("-inf"))
-    _require(mask.is_floating_point(), f"only bool and floating types of {name} are supported")
+    if not mask.is_floating_point():
+        raise _misuse(f"only bool and floating types of {name} are supported")
     return mask
 
 
@@ -28,11 +28,27 @@ def _with_extra_keys(mask: Tensor, count: int) -> Tensor:
 
 def _attention_mask(mask: Tensor, shape: tuple[int, int, int, int], dtype: _C.dtype) -> Tensor:
     """`shape` is that of the scores: batch, heads, queries and keys."""
-    _require(mask.ndim in (2, 3), f"expected attn_mask to be 2-D or 3-D, but it is {mask.ndim}-D")
+    if mask.ndim not in (2, 3):
+        raise _misuse(f"expected attn_mask to be 2-D or 3-D, but it is {mask.ndim}-D")
     expected = shape[2:] if mask.ndim == 2 else (shape[0] * shape[1], *shape[2:])
     if mask.shape != expected:
         raise RuntimeError(f"The shape of the {mask.ndim}D attn_mask is {tuple(mask.shape)}, but should be {expected}")
     return _additive(mask if mask.ndim == 2 else mask.reshape(shape), "attn_mask", dtype)
+
+
+def _merged_mask(
+    attn_mask: Tensor | None, padding: Tensor | None, shape: tuple[int, int, int, int], like: Tensor, rank: int
+) -> Tensor | None:
+    """What to add to scores of that shape, for inputs of that rank."""
+    mask = None if attn_mask is None else _attention_mask(attn_mask, shape, like.dtype)
+    if padding is None:
+        return mask
+    batch, _, _, keys = shape
+    expected = (batch, keys) if rank == 3 else (keys,)
+    if padding.shape != expected:
+        raise _misuse(f"expected key_padding_mask to have the shape {expected}, got {tuple(padding.shape)}")
+    padding = _additive(padding, "key_padding_mask", like.dtype).reshape(batch, 1, 1, keys)
+    return padding if mask is None else mask + padding
 
 
 def _project(
@@ -43,16 +59,15 @@ def _project(
         if inputs[0] is inputs[1] is inputs[2]:
             return list(linear(inputs[0], weights, bias).chunk(3, -1))
         weights = tuple(weights.chunk(3))
-    size = inputs[0].shape[-1]
+    size = inputs[0].size(-1)
     biases = (None, None, None) if bias is None else bias.chunk(3)
     projected = []
     for name, input, weight, own_bias in zip("qkv", inputs, weights, biases, strict=True):
         if weight is None:
             raise AssertionError(f"use_separate_proj_weight is True but {name}_proj_weight is None")
-        expected = (size, input.shape[-1])
-        _require(
-            weight.shape == expected, f"expected a weight of shape {expected} for {name}, got {tuple(weight.shape)}"
-        )
+        expected = (size, input.size(-1))
+        if weight.shape != expected:
+            raise _misuse(f"expected a weight of shape {expected} for {name}, got {tuple(weight.shape)}")
         projected.append(linear(input, weight, own_bias))
     return projected
 
@@ -64,15 +79,18 @@ def _split_heads(projected: Tensor, heads: int) -> Tensor:
 
 def _memory(projected: Tensor, static: Tensor | None, bias: Tensor | None, heads: int, add_zero: bool) -> Tensor:
     """The keys or the values, as batch, heads, length and size."""
+    if static is None and bias is None and not add_zero:
+        return _split_heads(projected, heads)
     _, batch, size = projected.shape
     if static is None:
         if bias is not None:
             projected = _C_ops.cat([projected, bias.expand(1, batch, size)])
         memory = _split_heads(projected, heads)
     else:
-        _require(bias is None, "a bias cannot be added to static keys or values")
-        fits = static.ndim == 3 and static.shape[::2] == (batch * heads, size // heads)
-        _require(fits, f"expected static keys and values of shape ({batch * heads}, *, {size // heads})")
+        if bias is not None:
+            raise _misuse("a bias cannot be added to static keys or values")
+        if static.ndim != 3 or static.shape[::2] != (batch * heads, size // heads):
+            raise _misuse(f"expected static keys and values of shape ({batch * heads}, *, {size // heads})")
         memory = static.reshape(batch, heads, *static.shape[1:])
     return _C_ops.cat([memory, memory.new_zeros((batch, heads, 1, size // heads))], 2) if add_zero else memory
 
@@ -110,13 +128,19 @@ def multi_head_attention_forward(
     true where a key may not be seen. `is_causal` promises that `attn_mask` is the causal mask.
     """
     rank = query.ndim
-    _require(rank in (2, 3), f"query should be an unbatched 2-D or a batched 3-D tensor, but it is {rank}-D")
-    _require(key.ndim == value.ndim == rank, f"expected key and value to be {rank}-D, as query is")
-    _require(key.shape[:-1] == value.shape[:-1], "key and value must have the same length and batch")
-    size = query.shape[-1]
-    _require(size == embed_dim_to_check, f"was expecting embedding dimension of {embed_dim_to_check}, but got {size}")
-    _require(num_heads > 0 and size % num_heads == 0, f"embed_dim {size} not divisible by num_heads {num_heads}")
-    _require((bias_k is None) == (bias_v is None), "bias_k and bias_v must both be given, or neither")
+    if rank not in (2, 3):
+        raise _misuse(f"query should be an unbatched 2-D or a batched 3-D tensor, but it is {rank}-D")
+    if not key.ndim == value.ndim == rank:
+        raise _misuse(f"expected key and value to be {rank}-D, as query is")
+    if key is not value and key.shape[:-1] != value.shape[:-1]:
+        raise _misuse("key and value must have the same length and batch")
+    size = query.size(-1)
+    if size != embed_dim_to_check:
+        raise _misuse(f"was expecting embedding dimension of {embed_dim_to_check}, but got {size}")
+    if num_heads <= 0 or size % num_heads:
+        raise _misuse(f"embed_dim {size} not divisible by num_heads {num_heads}")
+    if (bias_k is None) != (bias_v is None):
+        raise _misuse("bias_k and bias_v must both be given, or neither")
     if is_causal and attn_mask is None:
         raise RuntimeError("multi_head_attention_forward: is_causal is only a hint, and needs attn_mask too")
 
@@ -128,23 +152,16 @@ def multi_head_attention_forward(
         projected = _project((query, key, value), in_proj_weight, in_proj_bias)
     q, k, v = projected if rank == 3 else (x.unsqueeze(1) for x in projected)
     length, batch, _ = q.shape
-    if k.shape[1] != batch:
-        raise RuntimeError(f"multi_head_attention_forward: query has a batch of {batch}, but key of {k.shape[1]}")
+    if k.size(1) != batch:
+        raise RuntimeError(f"multi_head_attention_forward: query has a batch of {batch}, but key of {k.size(1)}")
     q = _split_heads(q, num_heads)
     k = _memory(k, static_k, bias_k, num_heads, add_zero_attn)
     v = _memory(v, static_v, bias_v, num_heads, add_zero_attn)
 
     extra_keys = (bias_k is not None) + bool(add_zero_attn)
-    keys = k.shape[2] - extra_keys
+    keys = k.size(2) - extra_keys
     is_causal = is_causal and key_padding_mask is None and not need_weights
-    mask = None
-    if attn_mask is not None and not is_causal:
-        mask = _attention_mask(attn_mask, (batch, num_heads, length, keys), q.dtype)
-    if key_padding_mask is not None:
-        expected = (batch, keys) if rank == 3 else (keys,)
-        _require(key_padding_mask.shape == expected, f"expected key_padding_mask to have the shape {expected}")
-        padding = _additive(key_padding_mask, "key_padding_mask", q.dtype).reshape(batch, 1, 1, keys)
-        mask = padding if mask is None else mask + padding
+    mask = _merged_mask(None if is_causal else attn_mask, key_padding_mask, (batch, num_heads, length, keys), q, rank)
     if mask is not None:
         mask = _with_extra_keys(mask, extra_keys)
 

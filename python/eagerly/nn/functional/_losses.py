@@ -1,10 +1,11 @@
-"""The loss that takes a function, which a spec cannot describe."""
+"""The losses that take a function or an object, which a spec cannot describe."""
 
 from __future__ import annotations
 
 from eagerly import _C_ops
+from eagerly._nn_ops import cross_entropy, linear
 
-__all__ = ["triplet_margin_with_distance_loss"]
+__all__ = ["linear_cross_entropy", "triplet_margin_with_distance_loss"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,3 +39,29 @@ def triplet_margin_with_distance_loss(
         apart = apart.minimum(distance(positive, negative))
     losses = (together + margin - apart).relu()
     return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
+
+
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    *,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    options: None = None,
+) -> Tensor:
+    """The `cross_entropy` of a linear layer whose weight has the shape `(classes, *others, in_features)`."""
+    name = "linear_cross_entropy"
+    if options is not None:
+        raise NotImplementedError(f"{name}: options are not supported; the logits are always computed whole")
+    outputs = linear_weight.shape[:-1]
+    if input.ndim not in (1, 2) or not outputs or (input.ndim == 1 and len(outputs) > 1):
+        raise RuntimeError(f"{name}: an input of {input.shape} does not suit a weight of {linear_weight.shape}")
+    if linear_bias is not None and linear_bias.shape != outputs:
+        raise RuntimeError(f"{name}: linear_bias must have the shape {outputs}, got {linear_bias.shape}")
+    logits = linear(input, linear_weight.flatten(0, -2), None if linear_bias is None else linear_bias.flatten())
+    ignored = -100 if ignore_index is None else ignore_index
+    return cross_entropy(logits.unflatten(-1, outputs), target, weight, None, ignored, None, reduction, label_smoothing)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import warnings
 
-from eagerly.nn import init as initialise
 from eagerly.nn import functional as F
+from eagerly.nn import init as initialise
+from eagerly.nn.modules._attention import MultiheadAttention
 from eagerly.nn.modules._layers import empty_parameter, settings, wrong_rank
 from eagerly.nn.modules.module import Module
 
@@ -14,7 +15,37 @@ if TYPE_CHECKING:
     from eagerly import Tensor
     from eagerly.nn.modules._layers import Device, DType
 
-__all__ = ["CELU", "ELU", "GELU", "GLU", "Hardshrink", "Hardsigmoid", "Hardswish", "Hardtanh", "LeakyReLU", "LogSigmoid", "LogSoftmax", "Mish", "PReLU", "RReLU", "ReLU", "ReLU6", "SELU", "SiLU", "Sigmoid", "Softmax", "Softmax2d", "Softmin", "Softplus", "Softshrink", "Softsign", "Tanh", "Tanhshrink", "Threshold"]
+__all__ = [
+    "CELU",
+    "ELU",
+    "GELU",
+    "GLU",
+    "SELU",
+    "Hardshrink",
+    "Hardsigmoid",
+    "Hardswish",
+    "Hardtanh",
+    "LeakyReLU",
+    "LogSigmoid",
+    "LogSoftmax",
+    "Mish",
+    "MultiheadAttention",
+    "PReLU",
+    "RReLU",
+    "ReLU",
+    "ReLU6",
+    "SiLU",
+    "Sigmoid",
+    "Softmax",
+    "Softmax2d",
+    "Softmin",
+    "Softplus",
+    "Softshrink",
+    "Softsign",
+    "Tanh",
+    "Tanhshrink",
+    "Threshold",
+]
 
 
 class _MaybeInPlace(Module):

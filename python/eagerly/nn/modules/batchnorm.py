@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import eagerly
-from eagerly.nn import init
 from eagerly.nn import functional as F
 from eagerly.nn.modules._layers import joined, settings, wrong_rank
 from eagerly.nn.modules.normalization import _Affine
-from eagerly.nn.modules.module import Module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from eagerly import Tensor
     from typing import Any
+
+    from eagerly import Tensor
     from eagerly.nn.modules._layers import Device, DType
 
 __all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]

@@ -6,14 +6,15 @@ import math
 
 from eagerly.nn import functional as F
 from eagerly.nn.modules._layers import empty_parameter, fill_uniformly, joined, settings
-from eagerly.nn.modules.utils import _per_axis, _reverse_repeat_tuple
 from eagerly.nn.modules.module import Module
+from eagerly.nn.modules.utils import _per_axis, _reverse_repeat_tuple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from eagerly import Tensor
     from collections.abc import Callable, Sequence
     from typing import Any
+
+    from eagerly import Tensor
     from eagerly.nn.modules._layers import Device, DType, Sizes
     from eagerly.nn.parameter import Parameter
 
@@ -166,9 +167,8 @@ class _ConvTranspose(_ConvTransposeNd):
         dtype: DType = None,
     ) -> None:
         if padding_mode != "zeros" or isinstance(padding, str):
-            raise ValueError(
-                f"{type(self).__name__}: padding must be sizes and its mode 'zeros', got {padding!r} and {padding_mode!r}"
-            )
+            name = type(self).__name__
+            raise ValueError(f"{name}: padding must be sizes in the mode 'zeros', got {padding=} and {padding_mode=}")
         sizes = kernel_size, stride, padding, dilation, output_padding
         kernel, strides, pads, dilations, extra = (_per_axis(n, self._axes) for n in sizes)
         window = kernel, strides, pads, dilations

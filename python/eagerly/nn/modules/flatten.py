@@ -7,8 +7,9 @@ from eagerly.nn.modules.module import Module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from eagerly import Tensor
     from collections.abc import Sequence
+
+    from eagerly import Tensor
 
 __all__ = ["Flatten", "Unflatten"]
 

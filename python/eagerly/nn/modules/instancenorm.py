@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from eagerly.nn import functional as F
 from eagerly.nn.modules.batchnorm import _NormBase
-from eagerly.nn.modules.module import Module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from numbers import Integral
 
 from eagerly.nn import functional as F
-from eagerly.nn.modules._layers import empty_parameter, fill_as_identity, joined, settings, wrong_rank
+from eagerly.nn.modules._layers import empty_parameter, fill_as_identity, joined, settings
 from eagerly.nn.modules.module import Module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from eagerly import Tensor
     from typing import Any
+
+    from eagerly import Tensor
     from eagerly.nn.modules._layers import Device, DType, Sizes
     from eagerly.nn.parameter import Parameter
 
-__all__ = ["CrossMapLRN2d", "GroupNorm", "LayerNorm", "LocalResponseNorm", "RMSNorm"]
+__all__ = ["GroupNorm", "LayerNorm", "LocalResponseNorm", "RMSNorm"]
 
 
 def _as_shape(sizes: Any) -> tuple[int, ...]:
@@ -142,15 +143,3 @@ class LocalResponseNorm(Module):
 
     def extra_repr(self) -> str:
         return joined(self.size, settings(self, "alpha", "beta", "k"))
-
-
-class CrossMapLRN2d(LocalResponseNorm):
-    """An older name, for batches of images only."""
-
-    def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1) -> None:
-        super().__init__(size, alpha, beta, k)
-
-    def forward(self, input: Tensor) -> Tensor:
-        if input.ndim != 4:
-            raise wrong_rank(self, input, (4,))
-        return super().forward(input)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from eagerly import no_grad
 from eagerly._C_ops import embedding
-from eagerly.nn import init
 from eagerly.nn import functional as F
+from eagerly.nn import init
 from eagerly.nn.modules._layers import empty_parameter, joined, settings
-from eagerly.nn.parameter import Parameter
 from eagerly.nn.modules.module import Module
+from eagerly.nn.parameter import Parameter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from eagerly import Tensor
     from typing_extensions import Self
+
+    from eagerly import Tensor
     from eagerly.nn.modules._layers import Device, DType
 
 __all__ = ["Embedding", "EmbeddingBag"]
@@ -151,8 +152,9 @@ class EmbeddingBag(_Table):
         padding_idx: int | None = None,
     ) -> Self:
         """A layer whose weight shares the elements of `embeddings`."""
+        rows, size = _table_shape(embeddings)
         options = max_norm, norm_type, scale_grad_by_freq, mode, sparse
-        layer = cls(*_table_shape(embeddings), *options, embeddings, include_last_offset, padding_idx)
+        layer = cls(rows, size, *options, embeddings, include_last_offset, padding_idx)
         layer.weight.requires_grad_(not freeze)
         return layer
 
