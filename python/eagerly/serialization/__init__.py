@@ -25,7 +25,9 @@ def save(
 
     chooses_pickler = getattr(pickle_module, "__name__", pickle_module) not in (None, "pickle")
     if chooses_pickler or pickle_protocol != 2 or not _use_new_zipfile_serialization or _disable_byteorder_record:
-        raise NotImplementedError("save: the file is not a pickle or a zip archive, so pass only the object and the file")
+        raise NotImplementedError(
+            "save: the file is not a pickle or a zip archive, so pass only the object and the file"
+        )
     save_state(obj, f)
 
 

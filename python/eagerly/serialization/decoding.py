@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import struct
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,21 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eagerly import Tensor
-from eagerly.nn.parameter import Parameter
-from eagerly.serialization.errors import LoadError, damaged, expect, expect_count, expect_counts
+from eagerly.serialization.errors import MALFORMED, LoadError, damaged, expect, expect_count, expect_counts, malformed
 from eagerly.serialization.header import DTYPES, Entry, Header
 from eagerly.serialization.nesting import Nesting
 from eagerly.serialization.placement import Placement, dense_strides, view_of
 from eagerly.serialization.source import Extent, Source
-from eagerly.serialization.values import KINDS, bytes_of, numpy_dtype, with_attributes
-
-# What Python and the ops raise about values of the wrong type, number or size.
-MALFORMED = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, RuntimeError, struct.error)
-
-
-def make_leaf(kind: type[Tensor], data: Any, requires_grad: Any, attributes: Any = None) -> Tensor:
-    leaf = Tensor._make_subclass(kind, data, expect(requires_grad, bool, "requires_grad"))
-    return with_attributes(leaf, attributes)
+from eagerly.serialization.values import KINDS, TENSOR_TYPES, bytes_of, make_leaf, numpy_dtype
 
 
 def read_plain(source: Source, header: Header, placement: Placement) -> dict[str, Tensor]:
@@ -46,13 +37,12 @@ class Decoder:
         self._tensors: list[Tensor] = []
         self._shared: list[tuple[Any, int]] = []  # with their heights
         self._nesting = Nesting()
-        self._kinds = {
+        self._kinds: dict[str, tuple[Callable[..., Any], bool]] = {
             **{kind.tag: (kind.build, kind.is_shared) for kind in KINDS.values()},
             "bytes": (self._bytes, False),
             "bytearray": (lambda part: bytearray(self._bytes(part)), True),
             "ndarray": (self._array, True),
-            "Tensor": (partial(self._tensor, Tensor), True),
-            "Parameter": (partial(self._tensor, Parameter), True),
+            **{kind.__name__: (partial(self._tensor, kind), True) for kind in TENSOR_TYPES},
         }
 
     def decode(self, placement: Placement) -> Any:
@@ -69,10 +59,8 @@ class Decoder:
         try:
             self._tensors = [view_of(storages[number], DTYPES[code], *geometry) for number, code, *geometry in views]
             return self._decode(self._state["value"])
-        except LoadError:
-            raise
         except MALFORMED as error:
-            raise damaged(f"its state is not valid ({type(error).__name__}: {str(error)[:200]})") from None
+            raise malformed("its state", error) from None
 
     def _table(self, name: str) -> list[Any]:
         return expect(self._state.get(name), list, f"the table of {name}")
@@ -92,10 +80,10 @@ class Decoder:
             end += entry.nbytes
         return Extent(repr(names[0][:200]), first.start, end - first.start, checksum), first
 
-    def _storage(self, record: dict[str, Any], alignment: int, placement: Placement) -> Tensor | None:
+    def _storage(self, record: dict[str, Any], alignment: int, placement: Placement) -> Tensor:
         location = expect(record.get("device"), str, "a storage's device")
         if location.partition(":")[0] == "meta":
-            return self._meta_storage(expect_count(record.get("nbytes"), "a storage's size"))
+            return view_of(None, DTYPES["U8"], (record.get("nbytes"),), (1,), 0)
         extent, first = self._take(record)
 
         def read() -> Tensor:
@@ -103,10 +91,6 @@ class Decoder:
             return _reordered(data, first, record["order"]) if "order" in record else data
 
         return placement.place(location, extent.nbytes, read)
-
-    @staticmethod
-    def _meta_storage(nbytes: int) -> Tensor:
-        return view_of(None, DTYPES["U8"], (nbytes,), (1,), 0)
 
     def _decode(self, node: Any) -> Any:
         if type(node) is not list:

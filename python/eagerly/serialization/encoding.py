@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 
 import eagerly
 from eagerly import Tensor
-from eagerly.nn.parameter import Parameter
+from eagerly.nn.parameter import is_lazy
 from eagerly.serialization.header import METADATA
 from eagerly.serialization.nesting import Nesting
-from eagerly.serialization.values import KINDS, Kind, UnsupportedError, attributes_of, is_plain_dtype
+from eagerly.serialization.values import KINDS, TENSOR_TYPES, Kind, UnsupportedError, attributes_of, is_plain_dtype
 
 _LONG_BYTES = 1024  # from here on, bytes go with the data and not into the header
 _EXACT_INTS = range(-(2**53), 2**53)  # in every reader of JSON
 
 
 def _advice(value: object) -> str:
+    if is_lazy(value):
+        return "call its module once first"
     if hasattr(value, "state_dict"):
         return "save its state_dict()"
     if isinstance(value, eagerly.Generator):
@@ -43,10 +45,9 @@ class Encoder:
         self._open: set[int] = set()
         # By id: the number, the height, and the value, which must live on for its id to stay unique.
         self._shared: dict[int, tuple[int, int, object]] = {}
-        self._kinds = {
+        self._kinds: dict[type, Kind] = {
             **KINDS,
-            Tensor: Kind("Tensor", self._tensor_parts, Tensor, True),
-            Parameter: Kind("Parameter", self._tensor_parts, Parameter, True),
+            **{kind: Kind(kind.__name__, self._tensor_parts, kind, True) for kind in TENSOR_TYPES},
             np.ndarray: Kind("ndarray", self._array_parts, np.ndarray, True),
         }
 

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import struct
 from pickle import UnpicklingError
 from typing import Any, TypeVar
 
+from eagerly import OutOfMemoryError
+
 _T = TypeVar("_T")
+
+# What Python and the ops raise about values of the wrong type, number or size.
+MALFORMED = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, RuntimeError, struct.error)
 
 
 class LoadError(RuntimeError, UnpicklingError):
@@ -18,6 +24,13 @@ class EmptyFileError(LoadError, EOFError):
 
 def damaged(detail: str) -> LoadError:
     return LoadError(f"the file is damaged: {detail}")
+
+
+def malformed(what: str, error: Exception) -> Exception:
+    """What to raise for one of MALFORMED."""
+    if isinstance(error, (LoadError, OutOfMemoryError)):
+        return error
+    return damaged(f"{what} is not valid ({type(error).__name__}: {str(error)[:200]})")
 
 
 def expect(value: Any, kind: type[_T], what: str) -> _T:

@@ -50,7 +50,9 @@ def _read(source: Source, placement: Placement, encoding: str, is_whole_file: bo
 
 def _check_file_object(file: IO[bytes], is_mapped: bool) -> None:
     if not all(hasattr(file, method) for method in ("read", "seek", "tell")):
-        raise AttributeError(f"load: expected a path or a file with read(), seek() and tell(), got {type(file).__name__}")
+        raise AttributeError(
+            f"load: expected a path or a file with read(), seek() and tell(), got {type(file).__name__}"
+        )
     if is_mapped:
         raise ValueError("load: mmap=True needs a path, not a file object")
     if not isinstance(file.read(0), bytes):

@@ -48,7 +48,9 @@ class Placement:
     def _existing(location: eagerly.device | str) -> eagerly.device:
         device = device_or_name(location) if isinstance(location, str) else location
         if isinstance(device, str):
-            raise LoadError(f"its tensors belong on {device[:40]!r}, and there is no such device; pass map_location='cpu'")
+            raise LoadError(
+                f"its tensors belong on {device[:40]!r}, and there is no such device; pass map_location='cpu'"
+            )
         return device
 
 

@@ -32,7 +32,9 @@ class _Contents:
             "arrays": [block.record for block in arrays],
         }
         # The format allows no padding, so the widest elements go first and all stay aligned.
-        self._blocks = sorted((block for block in storages + arrays if block.pieces), key=lambda block: -block.alignment)
+        self._blocks = sorted(
+            (block for block in storages + arrays if block.pieces), key=lambda block: -block.alignment
+        )
 
     def header(self) -> bytes:
         """Its length does not depend on the checksums."""

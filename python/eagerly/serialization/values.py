@@ -16,12 +16,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 import eagerly
+from eagerly import Tensor
+from eagerly.nn.parameter import Buffer, Parameter
 from eagerly.serialization.errors import damaged, expect
 from eagerly.serialization.header import CODES, DTYPES
 from eagerly.serialization.placement import device_or_name
 
 _T = TypeVar("_T")
 
+TENSOR_TYPES = (Tensor, Parameter, Buffer)  # whose names are their tags
 FACTORIES: dict[str | None, Any] = {
     None: None,
     **{kind.__name__: kind for kind in (bool, int, float, str, list, tuple, set, dict, OrderedDict, Counter, deque)},
@@ -46,8 +49,8 @@ def text_of(data: bytes | bytearray) -> str:
     return b64encode(data).decode()
 
 
-def bytes_of(text: str) -> bytes:
-    return b64decode(text, validate=True)
+def bytes_of(text: Any) -> bytes:
+    return b64decode(expect(text, str, "the text of bytes"), validate=True)
 
 
 def is_plain_dtype(code: str) -> bool:
@@ -56,13 +59,14 @@ def is_plain_dtype(code: str) -> bool:
 
 
 def numpy_dtype(code: Any) -> np.dtype[Any]:
-    if not is_plain_dtype(expect(code, str, "a NumPy dtype")):
-        raise damaged(f"{code[:40]!r} is not a NumPy dtype of numbers, text or times")
-    return np.dtype(code)
+    name = expect(code, str, "a NumPy dtype")
+    if not is_plain_dtype(name):
+        raise damaged(f"{name[:40]!r} is not a NumPy dtype of numbers, text or times")
+    return np.dtype(name)
 
 
-def numpy_scalar(dtype: np.dtype[Any], data: bytes) -> Any:
-    (scalar,) = np.frombuffer(data, dtype)
+def numpy_scalar(code: Any, data: bytes) -> Any:
+    (scalar,) = np.frombuffer(data, numpy_dtype(code))
     return scalar
 
 
@@ -74,6 +78,10 @@ def with_attributes(value: _T, attributes: Any) -> _T:
     if attributes is not None:
         value.__dict__ = expect(attributes, dict, "an object's attributes")  # which runs no setter, and copies nothing
     return value
+
+
+def make_leaf(kind: type[Tensor], data: Tensor, requires_grad: Any, attributes: Any = None) -> Tensor:
+    return with_attributes(Tensor._make_subclass(kind, data, expect(requires_grad, bool, "requires_grad")), attributes)
 
 
 def _flat(mapping: Mapping[Any, Any], *first: object) -> Iterable[Any]:
@@ -149,5 +157,5 @@ KINDS: dict[type, Kind] = {
     eagerly.Size: _collection(eagerly.Size),
     eagerly.dtype: Kind("dtype", _dtype_parts, DTYPES.__getitem__),
     eagerly.device: Kind("device", lambda x: (str(x),), lambda name: device_or_name(expect(name, str, "a device"))),
-    np.generic: Kind("numpy", _scalar_parts, lambda code, text: numpy_scalar(numpy_dtype(code), bytes_of(text))),
+    np.generic: Kind("numpy", _scalar_parts, lambda code, text: numpy_scalar(code, bytes_of(text))),
 }
