@@ -8,6 +8,8 @@ from eagerly import _C
 from eagerly._C import Node as Node
 from eagerly._C import Tensor
 from eagerly._C import queue_callback as queue_callback
+from eagerly.autograd._picture import render as render
+from eagerly.autograd._picture import to_dot as to_dot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
