@@ -18,10 +18,13 @@ GROUP = "eagerly.backends"
 
 _lock = RLock()
 _loading: set[str] = set()
+# The backends that are installed or loaded. `eagerly.cuda` always exists, and learns here whether it has one.
+published: set[str] = set()
 
 
 def publish(name: str) -> None:
     """Makes `eagerly.<name>`, unless that means something else. `get_device_module` serves either way."""
+    published.add(name)
     vars(sys.modules["eagerly"]).setdefault(name, module_for(name))
 
 
