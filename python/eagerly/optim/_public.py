@@ -1,5 +1,6 @@
 """The names of `eagerly.optim`."""
 
+from eagerly.optim import lr_scheduler, swa_utils
 from eagerly.optim.adadelta import Adadelta
 from eagerly.optim.adagrad import Adagrad
 from eagerly.optim.adam import Adam
@@ -12,4 +13,18 @@ from eagerly.optim.radam import RAdam
 from eagerly.optim.rmsprop import RMSprop
 from eagerly.optim.sgd import SGD
 
-__all__ = ["LBFGS", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "NAdam", "Optimizer", "RAdam", "RMSprop"]
+__all__ = [
+    "LBFGS",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "NAdam",
+    "Optimizer",
+    "RAdam",
+    "RMSprop",
+    "lr_scheduler",
+    "swa_utils",
+]
