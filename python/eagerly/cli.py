@@ -36,7 +36,11 @@ def _describe_op(name: str) -> int:
         return _refuse(f"there is no op '{name}'{suggestion(name, ops)}")
     op = ops[name]
     values = [f"{param.type_name} {param.name}" for param in op.params]
-    values += [] if op.effects.mutates or op.effects.updates else [f"{result.type.value} {result.name}" for result in op.results]
+    values += (
+        []
+        if op.effects.mutates or op.effects.updates
+        else [f"{result.type.value} {result.name}" for result in op.results]
+    )
     rows = {"op": name, "meaning": op.doc, "dtypes": ", ".join(op.dtypes)}
     if op.formula is not None:
         rows["formula"] = op.formula.text
