@@ -1,0 +1,53 @@
+# Checks the six models against transformers on PyTorch's nightly build; docs/models.md has the method.
+name: Nightly models
+
+on:
+  schedule:
+    - cron: "23 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  models:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    env:
+      CCACHE_DIR: /home/runner/.cache/ccache
+    steps:
+      - uses: actions/checkout@v4
+
+      - name: Keep the compiler's cache
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/ccache
+          key: ccache-${{ github.sha }}
+          restore-keys: ccache-
+
+      - name: Keep the models' weights
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/huggingface/hub
+          key: weights-${{ hashFiles('tools/nightly/cases.py') }}
+
+      - name: Build
+        run: tools/run build
+
+      # `tools/run nightly` keeps a PyTorch that is already installed.
+      - name: Install PyTorch's nightly build
+        run: .venv/bin/python -m pip install --pre torch --index-url https://download.pytorch.org/whl/nightly/cpu
+
+      - name: Compare
+        run: tools/run nightly --out build/nightly
+
+      - name: Show the report
+        if: ${{ !cancelled() && hashFiles('build/nightly/report.md') != '' }}
+        run: cat build/nightly/report.md >> "$GITHUB_STEP_SUMMARY"
+
+      - name: Upload the report
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: nightly-report
+          path: build/nightly

@@ -1,0 +1,1 @@
+"""Checks the models of examples/models on Eagerly against `transformers` on PyTorch."""
