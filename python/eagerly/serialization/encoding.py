@@ -15,6 +15,7 @@ from eagerly.nn.parameter import is_lazy
 from eagerly.serialization.header import METADATA
 from eagerly.serialization.nesting import Nesting
 from eagerly.serialization.values import KINDS, TENSOR_TYPES, Kind, UnsupportedError, attributes_of, is_plain_dtype
+from eagerly.torch_version import TorchVersion
 
 _LONG_BYTES = 1024  # from here on, bytes go with the data and not into the header
 _EXACT_INTS = range(-(2**53), 2**53)  # in every reader of JSON
@@ -77,7 +78,7 @@ class Encoder:
 
     def _encode(self, value: Any) -> Any:
         kind_of = type(value)
-        if kind_of is str or kind_of is bool or value is None:
+        if kind_of is str or kind_of is bool or value is None or kind_of is TorchVersion:
             return value
         if (kind_of is float and isfinite(value)) or (kind_of is int and value in _EXACT_INTS):
             return value

@@ -120,7 +120,7 @@ def pack_tensors(
     for number, (name, tensor) in enumerate(tensors):
         start = tensor.storage_offset() * tensor.itemsize
         end = start + span(tensor.shape, tensor.stride()) * tensor.itemsize
-        key = name if start == end else _storage_key(tensor, start)  # an empty tensor has nothing to share
+        key = name if start == end else tensor.untyped_storage()._cdata  # an empty tensor has nothing to share
         groups.setdefault(key, []).append(_Member(number, name, tensor, start, end))
     blocks: list[Block] = []
     views: list[list[Any]] = [[]] * len(tensors)
@@ -130,12 +130,6 @@ def pack_tensors(
             views[member.number] = [len(blocks), CODES[member.tensor.dtype], member.tensor.shape, *geometry]
         blocks.append(block)
     return blocks, views
-
-
-def _storage_key(tensor: Tensor, start: int) -> object:
-    if hasattr(tensor, "untyped_storage"):
-        return tensor.untyped_storage()._cdata
-    return tensor.data_ptr() - start if tensor.is_cpu else id(tensor)
 
 
 def pack_array(name: str, array: NDArray[Any]) -> Block:

@@ -146,6 +146,7 @@ _FUNCTIONS: dict[str, Callable[..., Any] | None] = {
     "torch.Tensor": None,
     "torch.Size": lambda sizes: eagerly.Size(expect(sizes, tuple, "a size")),
     "torch.device": _device,
+    "torch.torch_version.TorchVersion": lambda text: expect(text, str, "a version"),
     "collections.OrderedDict": _from_list(lambda pairs: OrderedDict(expect(pair, list, "an item") for pair in pairs)),
     "collections.Counter": lambda counts: Counter(expect(counts, dict, "the counts")),
     "collections.defaultdict": _defaultdict,
