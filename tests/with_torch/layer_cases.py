@@ -1,8 +1,15 @@
 """Layers and their calls, as source that runs on either library. `evaluate` defines the names that it uses."""
 
+import functools
+
 import numpy as np
 
 AXES = {1: "7", 2: "7, 6", 3: "5, 6, 4"}
+
+
+@functools.cache
+def public_names(library):
+    return {name: getattr(module, name) for module in (library.nn.utils.rnn, library.nn) for name in dir(module)}
 
 
 def evaluate(library, source):
@@ -28,8 +35,7 @@ def evaluate(library, source):
         "F": library.nn.functional,
         "lib": library,
     }
-    utilities = {name: getattr(library.nn.utils.rnn, name) for name in library.nn.utils.rnn.__all__}
-    return eval(source, vars(library.nn) | utilities | names)
+    return eval(source, public_names(library) | names)
 
 
 def each(layers, *calls):

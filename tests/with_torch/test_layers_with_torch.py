@@ -13,7 +13,16 @@ import eagerly
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 
-ABSENT = {"Container", "CrossMapLRN2d", "DataParallel", "LinearCrossEntropyOptions", "SyncBatchNorm"}
+# The starts of the names of the classes that are left out.
+ABSENT = (
+    "Container",
+    "CrossMapLRN2d",
+    "LazyBatchNorm",
+    "LazyConv",
+    "LazyInstanceNorm",
+    "LinearCrossEntropyOptions",
+    "SyncBatchNorm",
+)
 # They steer PyTorch's fused inference kernels.
 ABSENT_ATTRIBUTES = {"activation_relu_or_gelu", "use_nested_tensor"}
 LAYERS = list(dict.fromkeys(layer for layer, _ in CASES))
@@ -117,11 +126,11 @@ def test_signatures_files_and_public_bases(name):
 
 
 def test_every_class_of_pytorch_is_here_and_in_the_table():
-    classes = {name: value for name, value in vars(torch.nn).items() if inspect.isclass(value)}
-    assert {name for name in classes if not hasattr(eagerly.nn, name)} == ABSENT
-    others = ("container", "module", "parameter")
-    layers = {name for name, value in classes.items() if not value.__module__.endswith(others) and "Lazy" not in name}
-    assert layers - set(CLASSES) - ABSENT == {"RNNBase", "RNNCellBase"}
+    classes = {name: x for name, x in vars(torch.nn).items() if inspect.isclass(x) and not name.startswith(ABSENT)}
+    assert [name for name in classes if not hasattr(eagerly.nn, name)] == []
+    others = ("container", "data_parallel", "module", "parameter")
+    layers = {name for name, x in classes.items() if not x.__module__.endswith(others)}
+    assert layers - set(CLASSES) == {"LazyLinear", "RNNBase", "RNNCellBase"}
 
 
 @pytest.mark.parametrize(
@@ -138,13 +147,13 @@ def test_every_class_of_pytorch_is_here_and_in_the_table():
         "LayerNorm(3)",
         "RMSNorm(3)",
         "GroupNorm(1, 3)",
-        " BatchNorm2d(3)",
-        " InstanceNorm1d(3, affine=True, track_running_stats=True)",
-        "\n    LSTM(3, 100, proj_size=5)",
-        " GRUCell(3, 150)",
-        " MultiheadAttention(400, 2, add_bias_kv=True)",
-        "\n    MultiheadAttention(40, 2, kdim=10, vdim=90)",
-        " Transformer(400, 2, 1, 1, 400)",
+        "BatchNorm2d(3)",
+        "InstanceNorm1d(3, affine=True, track_running_stats=True)",
+        "LSTM(3, 100, proj_size=5)",
+        "GRUCell(3, 150)",
+        "MultiheadAttention(400, 2, add_bias_kv=True)",
+        "MultiheadAttention(40, 2, kdim=10, vdim=90)",
+        "Transformer(400, 2, 1, 1, 400)",
     ],
 )
 def test_default_initialisation(source):

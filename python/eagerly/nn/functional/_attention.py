@@ -169,7 +169,7 @@ def multi_head_attention_forward(
     weights = None
     if need_weights:
         scores = (q * (size // num_heads) ** -0.5) @ k.transpose(2, 3)
-        weights = _C_ops.dropout((scores if mask is None else scores + mask).softmax(-1), p, True)
+        weights = _C_ops.dropout((scores if mask is None else scores + mask.to(scores.dtype)).softmax(-1), p, True)
         attended = weights @ v
         weights = weights.mean(1) if average_attn_weights else weights
         weights = weights if rank == 3 else weights.squeeze(0)

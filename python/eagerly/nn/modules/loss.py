@@ -1,6 +1,6 @@
 """The losses of `nn.functional`, as modules.
 
-The commonest ones leave out arguments that have their defaults, since such a call is the quickest.
+`L1Loss` and `MSELoss` leave out a default reduction, since a call with only tensors is the quickest.
 """
 
 from __future__ import annotations
