@@ -176,6 +176,11 @@ def _definition(op: Op, ops: Mapping[str, Op]) -> str:
     if op.gradients:
         text += _gradients(op, ops)
         fields["gradients"] = f"{parts}::gradients"
+    if op.effects.updates:
+        fields["updated_params"] = hex(sum(1 << i for i, p in enumerate(op.params) if p.name in op.effects.updates))
+    for place, rule in zip(("host", "accelerator"), op.autocast, strict=True):
+        if rule != "none":
+            fields[f"{place}_autocast"] = f"CastRule::k{rule.title()}"
     initializers = "".join(f"    .{key} = {value},\n" for key, value in fields.items())
     return (
         f"namespace {{\nnamespace {parts} {{\n{text}}}  // namespace {parts}\n}}  // namespace\n\n"

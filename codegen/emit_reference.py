@@ -36,6 +36,8 @@ def _section(op: Op, signatures: list[str]) -> str:
         "Does not reduce to primitives: it runs only where it has a kernel": op.needs_kernel,
         f"May share memory with `{op.effects.aliases}`": op.effects.aliases is not None,
         f"Changes `{op.effects.mutates}`": op.effects.mutates is not None,
+        f"Changes the tensors in {', '.join(f'`{name}`' for name in op.effects.updates)}": bool(op.effects.updates),
+        "Autocast: {} on the host, {} on accelerators".format(*op.autocast): op.autocast != Op.autocast,
         "Reads values on the host, so it does not run on `meta`": op.effects.reads_values,
         "Draws random numbers": op.effects.random,
         "Not differentiable": not op.differentiable,

@@ -7,7 +7,7 @@ import warnings
 from dataclasses import replace
 
 from .calls import CONSTANTS, with_definitions
-from .model import Category, Effects, Expression, Gradient, Op, Param, Result, SpecError, Type, suggestion
+from .model import CastRule, Category, Effects, Expression, Gradient, Op, Param, Result, SpecError, Type, suggestion
 from .operators import OPERATORS
 from .signature import check_constant, check_name, parse_params, parse_results
 from .spec_file import Field
@@ -18,11 +18,12 @@ _MAX_EXPRESSION_NODES = 600  # keeps the recursive passes within Python's stack
 _KEYS = (
     *("op", "args", "doc", "returns", "names", "variants", "foreach", "operator", "dtypes", "halves", "effects"),
     *("primitive", "needs_kernel", "formula", "elementwise", "overflow", "shape", "body", "composite", "cpu_kernel"),
-    *("widen", "backward", "differentiable", "let", "samples", "device_samples", "domain", "numpy"),
+    *("widen", "backward", "differentiable", "let", "samples", "device_samples", "domain", "numpy", "autocast"),
 )
 _VARIANTS = ("function", "method", "inplace", "out", "nn", "factory", "spread", "numbers", "exact_out", "distinct_out")
 _MODULES = ("nn", "linalg", "special")
 _CATEGORIES: tuple[Category, ...] = ("bool", "int", "float")
+_CAST_RULES: tuple[CastRule, ...] = ("none", "lower", "float32", "widest")
 
 
 def parse_expression(field: Field) -> Expression:
@@ -46,18 +47,29 @@ def parse_expression(field: Field) -> Expression:
 def _effects(field: Field | None, params: tuple[Param, ...]) -> Effects:
     if field is None:
         return Effects()
-    fields = field.mapping(("aliases", "mutates", "random", "collective", "reads_values"))
+    fields = field.mapping(("aliases", "mutates", "updates", "random", "collective", "reads_values"))
     first = [param.name for param in params[:1] if param.type_name == "Tensor"]
     for key in ("aliases", "mutates"):
         if key in fields and fields[key].text() not in first:
             raise fields[key].error(f"'{key}' must name the first argument, a Tensor; got '{fields[key].text()}'")
+    lists = [param.name for param in params if param.type is Type.TENSORS]
     return Effects(
         aliases=first[0] if "aliases" in fields else None,
         mutates=first[0] if "mutates" in fields else None,
+        updates=tuple(item.choice(lists) for item in fields["updates"].items()) if "updates" in fields else (),
         random="random" in fields and fields["random"].flag(),
         collective="collective" in fields and fields["collective"].flag(),
         reads_values="reads_values" in fields and fields["reads_values"].flag(),
     )
+
+
+def _autocast(field: Field | None) -> tuple[CastRule, CastRule]:
+    if field is None:
+        return Op.autocast
+    if not field.is_mapping():
+        return (field.choice(_CAST_RULES),) * 2
+    rules = {place: rule.choice(_CAST_RULES) for place, rule in field.mapping(("host", "accelerator")).items()}
+    return rules.get("host", "none"), rules.get("accelerator", "none")
 
 
 def _gradients(field: Field | None, name: str, params: tuple[Param, ...]) -> tuple[Gradient, ...]:
@@ -181,8 +193,21 @@ def _check_implementation(op: Op, fields: dict[str, Field]) -> None:
         refuse(op.returns_bool or op.wraps, "is not elementwise, so 'returns: Mask' and 'overflow' do not apply")
         refuse("body" in given and len(given) > 1, "has a body, so it cannot have a shape rule or a composite")
         refuse(op.primitive and op.composite is not None, "is primitive, so it cannot have a composite")
-        refuse(bool(op.shape) and op.results[0].type is Type.TENSORS, "returns a list, so it has no shape rule")
+        returns_list = op.results[0].type is Type.TENSORS and not op.effects.updates
+        refuse(bool(op.shape) and returns_list, "returns a list, so it has no shape rule")
         refuse(bool(op.shape) and bool(op.effects.aliases), "has kernels, so its results cannot be views")
+    if op.effects.updates:
+        refuse(
+            given != ["shape", "composite"] or op.differentiable,
+            "updates lists, so it needs a shape rule, a composite and 'differentiable: false'",
+        )
+        kinds = {param.type_name for param in op.params if param.type.holds_tensors} | {op.results[0].type.value}
+        refuse(
+            kinds != {"Tensor[]"} or op.params[0].name not in op.effects.updates,
+            "updates lists, so it must take its tensors in lists, update the first, and return Tensor[]",
+        )
+    writes = bool(op.effects.mutates or op.effects.updates or op.effects.aliases)
+    refuse(writes and op.autocast != Op.autocast, "shares memory with an argument, so autocast cannot convert that")
     refuse(op.cpu_kernel is not None and op.shape is None, "has a kernel, so it needs a shape rule")
     refuse(op.cpu_kernel is not None and not op.in_pack, "is built in, so the CPU backend registers its kernel")
     refuse(op.in_pack and (op.primitive or bool(op.operator)), "is in a pack, so it is no primitive or operator")
@@ -214,7 +239,8 @@ def _check_forms(op: Op) -> None:
     refuse(bool(op.variants & {"inplace", "factory"}) and not one_tensor, "must return one tensor for its variants")
     refuse("out" in op.variants and op.results[0].type is Type.TENSORS, "returns a list, so it has no out= form")
     refuse(op.effects.mutates is not None and not one_tensor, "mutates its argument, so it must return that alone")
-    refuse(op.name.endswith("_") != (op.effects.mutates is not None), "must end in _ exactly if it has 'mutates'")
+    writes = bool(op.effects.mutates or op.effects.updates)
+    refuse(op.name.endswith("_") != writes, "must end in _ exactly if it has 'mutates' or 'updates'")
     refuse(op.name.endswith("_") and bool(op.variants & {"inplace", "out"}), "is in-place already")
     positional = [param.type for param in op.params if not param.keyword_only]
     refuse("spread" in op.variants and positional != [Type.TENSORS], "must take one Tensor[] by position to spread it")
@@ -287,6 +313,7 @@ def parse_entry(entry: Field, in_pack: bool = False) -> Op:
         widens=flag("widen"),
         differentiable=flag("differentiable", default=True) and not returns_bool,
         effects=_effects(fields.get("effects"), params),
+        autocast=_autocast(fields.get("autocast")),
         elementwise=elementwise,
         returns_bool=returns_bool,
         wraps="overflow" in fields and fields["overflow"].choice(("raise", "wrap")) == "wrap",

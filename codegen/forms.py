@@ -19,6 +19,7 @@ _HAND_WRITTEN = """
     tensor to tolist trace_op type_as
     as_subclass asarray can_cast conj conj_physical finfo from_dlpack frombuffer get_device iinfo imag is_complex
     is_nonzero isreal layout new new_tensor real resolve_conj resolve_neg result_type type
+    autocast compile load save untyped_storage
 """
 
 

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import Literal
 
 Category = Literal["bool", "int", "float"]
+CastRule = Literal["none", "lower", "float32", "widest"]
 Constant = bool | int | float | str | tuple[int, ...] | None
 
 PACK_FAMILY = "pack"  # all of a pack's ops, whatever its files are called
@@ -129,6 +130,7 @@ class Gradient:
 class Effects:
     aliases: str | None = None
     mutates: str | None = None
+    updates: tuple[str, ...] = ()  # the lists that it writes to, as an optimizer's step does
     random: bool = False
     collective: bool = False
     reads_values: bool = False  # on the host, as an op must whose result's shape depends on them
@@ -153,6 +155,7 @@ class Op:
     widens: bool = False  # its composite gets 16-bit floats as float32, and its results are rounded once
     differentiable: bool = True
     effects: Effects = Effects()
+    autocast: tuple[CastRule, CastRule] = ("none", "none")  # on the host, and on accelerators
 
     elementwise: bool = False
     returns_bool: bool = False

@@ -7,10 +7,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import yaml
 
 from .model import Location, SpecError, suggestion
+
+_Choice = TypeVar("_Choice", bound=str)
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,12 @@ class Field:
                 raise self.error(f"{self.label} holds the control character {character!a}")
         return text
 
-    def choice(self, choices: Collection[str]) -> str:
+    def choice(self, choices: Collection[_Choice]) -> _Choice:
         text = self.text()
-        if text not in choices:
-            raise self.error(f"{self.label} cannot be '{text}'{suggestion(text, choices)}")
-        return text
+        for choice in choices:
+            if choice == text:
+                return choice
+        raise self.error(f"{self.label} cannot be '{text}'{suggestion(text, choices)}")
 
     def flag(self) -> bool:
         text = self.text().lower()
@@ -53,6 +57,9 @@ class Field:
 
     def is_list(self) -> bool:
         return isinstance(self.node, yaml.SequenceNode)
+
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
 
     def items(self) -> list[Field]:
         if not isinstance(self.node, yaml.SequenceNode):

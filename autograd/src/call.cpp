@@ -5,10 +5,12 @@
 
 #include "eagerly/autograd/op_node.h"
 #include "eagerly/autograd/views.h"
+#include "eagerly/dispatch/autocast.h"
 #include "eagerly/dispatch/batch.h"
 #include "eagerly/dispatch/execute.h"
 #include "eagerly/dispatch/interceptor.h"
 #include "eagerly/dispatch/overlap.h"
+#include "eagerly/dispatch/profile.h"
 #include "gradient_ops.h"
 
 namespace eagerly::autograd {
@@ -87,6 +89,7 @@ Tensor record_formula(const Op& op, const Value* arguments) {
 }
 
 [[gnu::noinline]] void call_recorded(const Op& op, const Value* arguments, Results& out) {
+  require(op.updated_params == 0, "{}: it cannot record gradients; call it under no_grad", op.name);
   if (!op.has(Op::kDifferentiable)) return compute_unrecorded(op, arguments, out);
   if (op.gradients.empty()) {
     if (!op.has(Op::kElementwise)) return decompose(op, arguments, out);
@@ -164,13 +167,23 @@ void write_out(const Op& op, const Value* arguments, TensorList outputs) {
   compute(op, arguments, out);
 }
 
-void proceed(const Call& call, Results& out) {
-  if ((this_thread.modes & kIntercepted) != 0) return Interceptor::route(call, out);
+void carry_out(const Call& call, Results& out) {
   switch (call.form) {
     case Form::kFunctional: return call_directly(call.op, call.arguments, out);
     case Form::kInplace: return write_in_place(call.op, call.arguments);
     case Form::kOut: return write_out(call.op, call.arguments, call.outputs);
   }
+}
+
+void proceed(const Call& call, Results& out) {
+  const uint32_t modes = this_thread.modes;
+  if ((modes & kAutocast) != 0) return call_with_autocast(call, out);
+  if ((modes & kIntercepted) != 0) return Interceptor::route(call, out);
+  if ((modes & kProfiled) == 0) return carry_out(call, out);
+  const Op& op = call.op;
+  ProfiledSpan span(op.name + std::string(call.form == Form::kInplace ? "_" : ""), {call.arguments, op.params.size()});
+  carry_out(call, out);
+  span.count_results(out);
 }
 
 }  // namespace
@@ -206,12 +219,21 @@ void call_view(const Op& op, const Value* arguments, Results& out) {
 }
 
 void call_inplace(const Op& op, const Value* arguments) {
+  if ((this_thread.modes & kReroutedModes) == 0) [[likely]] {
+    return write_in_place(op, arguments);
+  }
   Results unused;
   proceed({op, arguments, Form::kInplace, {}, proceed}, unused);
 }
 
 void call_each(const Op& op, std::span<const Value> calls, bool inplace, Results& out) {
   const size_t arity = op.params.size();
+  const ScopedMode without_autocast(kAutocast, false);
+  std::optional<ProfiledSpan> span;
+  if ((this_thread.modes & kProfiled) != 0) [[unlikely]] {
+    span.emplace(fmt::format("{}{}{}", kForeachPrefix, op.name, inplace ? "_" : ""),
+                 calls.first(std::min(arity, calls.size())));
+  }
   bool is_recorded = false;
   for (size_t at = 0; at < calls.size(); at += arity) {
     if (!needs_gradients(op, &calls[at])) continue;
@@ -219,7 +241,7 @@ void call_each(const Op& op, std::span<const Value> calls, bool inplace, Results
     if (inplace || op.has(Op::kMutates)) require_rewritable(op.name, calls[at].tensor());
   }
   std::vector<Tensor> batched;
-  if (op.has(Op::kElementwise) && (this_thread.modes & kReroutedModes) == 0) {
+  if (op.has(Op::kElementwise) && (this_thread.modes & kIntercepted) == 0) {
     if (inplace) check_inplace_batch(op, calls);
     if (!is_recorded) batched = run_batches(op, calls, inplace);
   }
@@ -235,6 +257,7 @@ void call_each(const Op& op, std::span<const Value> calls, bool inplace, Results
       out.emplace_back(std::move(results[0]));
     }
   }
+  if (span && !op.has(Op::kMutates)) span->count_results(out);
 }
 
 void call_out(const Op& op, const Value* arguments, TensorList outputs) {

@@ -5,7 +5,9 @@
 #include "eagerly/autograd/anomaly.h"
 #include "eagerly/autograd/history.h"
 #include "eagerly/autograd/hooks.h"
+#include "eagerly/dispatch/autocast.h"
 #include "eagerly/dispatch/execute.h"
+#include "eagerly/dispatch/profile.h"
 #include "eagerly/dispatch/streams.h"
 #include "gradient_ops.h"
 #include "task_graph.h"
@@ -157,7 +159,7 @@ class Pass final : public RunningPass {
     Gradients lent;
     if (task.is_target) lent.append(grads);
     const std::span<Tensor> taken = task.is_target ? std::span<Tensor>(lent) : grads;
-    if (node.attachments || detects_anomalies()) [[unlikely]] {
+    if (node.attachments || (this_thread.modes & (kAnomaly | kProfiled)) != 0) [[unlikely]] {
       apply_watched(node, taken, wanted, out);
     } else {
       apply(node, taken, wanted, out);
@@ -182,6 +184,8 @@ class Pass final : public RunningPass {
 
   [[gnu::noinline]] void apply_watched(Node& node, std::span<Tensor> grads, std::span<const bool> wanted,
                                        std::span<Tensor> out) const {
+    std::optional<ProfiledSpan> span;
+    if ((this_thread.modes & kProfiled) != 0) span.emplace(node.name(), ProfileEvent::Kind::kNode);
     const Ref<Attachments> hooks(static_cast<Attachments*>(node.attachments.get()));
     const std::span<Tensor> shown = grads.first(node.shown_outputs());
     if (hooks) hooks->run_node_hooks(Stage::kBeforeNode, shown, {});
@@ -197,6 +201,7 @@ class Pass final : public RunningPass {
   const Edges& targets_;
   TaskGraph graph_;
   BackwardOptions options_;
+  SuspendedAutocast autocast_;                        // a gradient has the precision that its op had
   SmallVector<std::pair<uint64_t, Index>, 8> ready_;  // a heap, by sequence
 };
 

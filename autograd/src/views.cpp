@@ -68,11 +68,11 @@ void require_no_leaf(const char* op, const Tensor& tensor) {
 }
 
 void require_rewritable(const char* op, const Tensor& tensor) {
-  require(
-      !tensor.impl()->untracked_view,
-      "{}: a view that was created in no_grad mode or by a custom Function is being modified in place with grad mode "
-      "enabled; clone() it, or modify it under no_grad",
-      op);
+  require(!tensor.impl()->untracked_view,
+          "{}: a view that was created in no_grad mode or by a custom Function (as a module's backward hook is) is "
+          "being modified in place with grad mode "
+          "enabled; clone() it, or modify it under no_grad",
+          op);
   require_no_leaf(op, tensor);
   if (follows_base(tensor)) Placement::require_traceable(tensor);
 }

@@ -32,33 +32,12 @@ bool has_batch_kernels(const Op& op, std::span<const Value> calls) {
   return false;
 }
 
-// Whether one call writes memory that another touches, which makes their order matter.
 bool calls_depend(std::span<const Value> calls, size_t arity) {
-  struct Use {
-    std::pair<const Storage*, uintptr_t> begin;
-    uintptr_t end;
-    size_t position;
-  };
-  std::vector<Use> uses;
+  std::vector<MemoryUse> uses;
   for (size_t i = 0; i < calls.size(); ++i) {
-    if (!calls[i].is_tensor()) continue;
-    const Tensor& tensor = calls[i].tensor();
-    // Two storages can cover the same host memory.
-    const bool by_address = backend_of(tensor.device()).has_host_memory() && !tensor.storage().is_managed();
-    const ByteRange range = bytes_of(tensor, by_address);
-    uses.push_back({{by_address ? nullptr : &tensor.storage(), range.begin}, range.end, i});
+    if (calls[i].is_tensor()) uses.push_back({&calls[i].tensor(), i / arity, i % arity == 0});
   }
-  std::ranges::sort(uses, {}, &Use::begin);
-  const auto overlap = [](const Use& a, const Use& b) {
-    return a.begin.first == b.begin.first && b.begin.second < a.end;
-  };
-  for (auto use = uses.begin(); use != uses.end(); ++use) {
-    for (auto later = use + 1; later != uses.end() && overlap(*use, *later); ++later) {
-      const bool is_written = use->position % arity == 0 || later->position % arity == 0;
-      if (is_written && use->position / arity != later->position / arity) return true;
-    }
-  }
-  return false;
+  return users_conflict(uses);
 }
 
 struct Group {

@@ -10,6 +10,7 @@
 #include "eagerly/dispatch/inspection.h"
 #include "eagerly/dispatch/launch.h"
 #include "eagerly/dispatch/overlap.h"
+#include "eagerly/dispatch/update.h"
 
 namespace eagerly {
 namespace {
@@ -228,6 +229,7 @@ void run_without_shape_rule(const Op& op, const Value* arguments, Results& out) 
 
 [[gnu::noinline]] void run_with_shape_rule(const Op& op, const Value* arguments, Results& out) {
   if (op.has(Op::kMutates)) return run_mutation(op, arguments, out, /*may_use_kernel=*/true);
+  if (op.updated_params != 0) return run_update(op, arguments);
   const Plan plan(op, arguments);
   if (try_kernel(op, backend_of(plan.device).kernel(op.id, plan.dtype), plan, arguments, out)) return;
   if (op.composite == nullptr) return run_on_cpu(op, plan, arguments, out);

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "device_status.h"
+#include "eagerly/dispatch/profile.h"
 #include "eagerly/dispatch/streams.h"
 #include "registration.h"
 
@@ -78,6 +79,8 @@ std::map<std::string, RouteCounts> take_route_counts() {
 }
 
 void Detour::begin(const Op& op, Device device, int64_t RouteCounts::*counter) {
+  if ((this_thread.modes & kProfiled) != 0) ProfiledSpan::count_detour(counter == &RouteCounts::cpu_trips);
+  if (!backend_of(device).is_watched) return;
   if (times_detours && detour_depth == 0) synchronize(device);
   const std::lock_guard lock(records().mutex);
   ++(records().counts[op.name].*counter);

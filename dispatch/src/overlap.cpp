@@ -96,6 +96,33 @@ bool may_clobber(const Tensor& output, const Tensor& input) {
          !same_shape(output.strides(), input.strides());
 }
 
+bool users_conflict(std::span<const MemoryUse> uses) {
+  struct Stretch {
+    std::pair<const Storage*, uintptr_t> begin;
+    uintptr_t end;
+    const MemoryUse* use;
+  };
+  std::vector<Stretch> stretches;
+  stretches.reserve(uses.size());
+  for (const MemoryUse& use : uses) {
+    const Tensor& tensor = *use.tensor;
+    // Two storages can cover the same host memory.
+    const bool by_address = backend_of(tensor.device()).has_host_memory() && !tensor.storage().is_managed();
+    const ByteRange range = bytes_of(tensor, by_address);
+    stretches.push_back({{by_address ? nullptr : &tensor.storage(), range.begin}, range.end, &use});
+  }
+  std::ranges::sort(stretches, {}, &Stretch::begin);
+  const auto overlap = [](const Stretch& a, const Stretch& b) {
+    return a.begin.first == b.begin.first && b.begin.second < a.end;
+  };
+  for (auto one = stretches.begin(); one != stretches.end(); ++one) {
+    for (auto later = one + 1; later != stretches.end() && overlap(*one, *later); ++later) {
+      if ((one->use->writes || later->use->writes) && one->use->user != later->use->user) return true;
+    }
+  }
+  return false;
+}
+
 void require_updatable(const char* op, const Tensor& tensor) {
   require(!tensor.impl()->is_inference || (this_thread.modes & kInference) != 0,
           "{}: Inplace update to inference tensor outside InferenceMode is not allowed; clone() it first", op);

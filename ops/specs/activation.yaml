@@ -43,6 +43,7 @@
   doc: A smooth `relu`, which is linear where `input * beta` exceeds `threshold`.
   formula: where(input * beta > threshold, input, log1p(exp(input * beta)) / beta)
   variants: [nn]
+  autocast: {accelerator: float32}
   backward:
     input: where(input * beta > threshold, grad, grad * sigmoid(input * beta))
   numpy: np.where(input * beta > threshold, input, np.logaddexp(0, input * beta) / beta)
@@ -95,6 +96,7 @@
   composite: softmax_composite
   dtypes: [float]
   variants: [function, method, nn]
+  autocast: {accelerator: float32}
   backward:
     input: _softmax_backward(grad, result, dim)
   numpy: softmax(input, dim)
@@ -108,6 +110,7 @@
   composite: log_softmax_composite
   dtypes: [float]
   variants: [function, method, nn]
+  autocast: {accelerator: float32}
   backward:
     input: _log_softmax_backward(grad, result, dim)
   numpy: np.log(softmax(input, dim))
@@ -138,6 +141,7 @@
   composite: nn_softmax_composite
   variants: []
   dtypes: [float]
+  autocast: {accelerator: float32}
   numpy: softmax(input, implicit_dim(input, dim))
   samples: &implicit_dims ["T(3, 4)", "T(2, 3, 4)", "T(2, 3, 4), -1, 5", "T()"]
 
@@ -148,6 +152,7 @@
   composite: nn_log_softmax_composite
   variants: []
   dtypes: [float]
+  autocast: {accelerator: float32}
   numpy: np.log(softmax(input, implicit_dim(input, dim)))
   samples: *implicit_dims
 
@@ -156,6 +161,7 @@
   doc: The `softmax` of the negated input.
   composite: softmin_composite
   variants: [nn]
+  autocast: {accelerator: float32}
   device_samples: ["T(3, 4), 1"]
 
 - op: gumbel_softmax
@@ -168,6 +174,7 @@
   dtypes: [float]
   effects: {random: true}
   variants: [nn]
+  autocast: {accelerator: float32}
   device_samples: ["T(3, 4)", "T(3, 4), 0.5, True"]
 
 - op: nn_softsign

@@ -50,6 +50,7 @@
   args: (Tensor input, Tensor[] indices, Tensor values, bool accumulate=False)
   doc: "`index_put_` on a copy."
   composite: index_put_(clone(input), indices, values, accumulate)
+  autocast: {accelerator: widest}
   numpy: *put
   samples: *puts
 
@@ -84,6 +85,7 @@
   doc: "`index_copy_` on a copy."
   composite: index_copy_(clone(input, memory_format="contiguous_format"), dim, index, source)
   variants: [function, method, out]
+  autocast: {host: widest}
   numpy: *copied
   samples: *copies
 

@@ -96,6 +96,7 @@
   primitive: true
   dtypes: [int, float]
   operator: pow
+  autocast: {accelerator: float32}
   backward:
     input: where(exponent == 0, 0, grad * (exponent * pow(input, exponent - 1)))
     exponent: where((input == 0) & (exponent >= 0), 0, grad * (result * log(input)))
@@ -142,6 +143,7 @@
   doc: Squares each element.
   formula: input * input
   dtypes: [int, float]
+  autocast: {accelerator: float32}
   backward:
     input: grad * (2 * input)
   numpy: np.square(input)
@@ -151,6 +153,7 @@
   doc: One over each element.
   foreach: true
   formula: 1 / input
+  autocast: {accelerator: float32}
   backward:
     input: -grad * square(result)
   numpy: 1 / input

@@ -11,6 +11,7 @@
   dtypes: [float]
   effects: {random: true}
   variants: [nn]
+  autocast: lower
   numpy: attention(query, key, value, attn_mask, is_causal, scale, enable_gqa)
   samples:
     - T(2, 2, 7, 5), T(2, 2, 9, 5), T(2, 2, 9, 3)

@@ -5,6 +5,7 @@
   composite: einsum_composite
   dtypes: [int, float]
   variants: []
+  autocast: lower
   device_samples: ["'ij,jk->ik', [T(2, 3), T(3, 4)]", "'bii,b->i', [T(2, 3, 3), T(2)]"]
 
 - op: _einsum_of_one
@@ -20,6 +21,7 @@
   composite: tensordot_composite
   dtypes: [int, float]
   variants: [out]
+  autocast: {host: lower, accelerator: widest}
   numpy: np.tensordot(input, other, (input_dims, other_dims))
   samples:
     - T(2, 3, 4), T(3, 4, 2), (1, 2), (0, 1)
@@ -34,6 +36,7 @@
   composite: inner_composite
   dtypes: [int, float]
   variants: [function, method, out]
+  autocast: {host: lower, accelerator: widest}
   numpy: np.inner(input, other)
   samples: ["T(4), T(4)", "T(2, 3, 4), T(2, 1, 4)", "T(), T(2, 3)"]
 
@@ -44,6 +47,7 @@
   composite: multi_dot_composite
   dtypes: [int, float]
   variants: [out]
+  autocast: lower
   numpy: np.linalg.multi_dot(tensors)
   domain: [-1, 1]
   samples: ["[T(2, 3), T(3, 4)]", "[T(3), T(3, 2), T(2)]", "[T(4, 1), T(1, 3), T(3, 2), T(2, 4)]", "[T(2, 0), T(0, 2)]"]
@@ -54,6 +58,7 @@
   composite: chain_matmul_composite
   dtypes: [int, float]
   variants: [function, spread, out]
+  autocast: lower
   numpy: np.linalg.multi_dot(matrices) if len(matrices) > 1 else matrices[0]
   domain: [-1, 1]
   samples: ["[T(2, 3)]", "[T(2, 3), T(3, 1), T(1, 4)]"]

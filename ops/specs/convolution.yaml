@@ -7,6 +7,7 @@
   composite: conv1d_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve(input, weight, bias, stride, padding, dilation, groups)
   samples:
     - T(2, 2, 5), T(3, 2, 3), T(3)
@@ -23,6 +24,7 @@
   composite: conv1d_named_padding_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve(input, weight, bias, stride, padding, dilation, groups)
   samples:
     - T(1, 2, 5), T(2, 2, 4), T(2), 1, 'same'
@@ -38,6 +40,7 @@
   composite: conv_transpose1d_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve_transposed(input, weight, bias, stride, padding, output_padding, groups, dilation)
   samples:
     - T(2, 2, 3), T(2, 3, 2), T(3), 2, 1, 1
@@ -53,6 +56,7 @@
   composite: conv2d_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve(input, weight, bias, stride, padding, dilation, groups)
   samples:
     - T(2, 2, 3, 4), T(3, 2, 2, 3), T(3), padding=1
@@ -68,6 +72,7 @@
   composite: conv2d_named_padding_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve(input, weight, bias, stride, padding, dilation, groups)
   samples:
     - T(1, 2, 3, 4), T(2, 2, 2, 3), T(2), 1, 'same', (3, 1)
@@ -82,6 +87,7 @@
   composite: conv_transpose2d_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve_transposed(input, weight, bias, stride, padding, output_padding, groups, dilation)
   samples:
     - T(1, 2, 2, 3), T(2, 2, 3, 2), T(4), (2, 3), (1, 0), (1, 2), 2
@@ -96,6 +102,7 @@
   composite: conv3d_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve(input, weight, bias, stride, padding, dilation, groups)
   samples:
     - T(1, 2, 3, 2, 3), T(2, 2, 2, 1, 2), T(2), (2, 1, 1), (1, 0, 1)
@@ -109,6 +116,7 @@
   composite: conv3d_named_padding_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve(input, weight, bias, stride, padding, dilation, groups)
   samples:
     - T(1, 2, 3, 3), T(2, 1, 2, 3, 2), None, 1, 'same'
@@ -123,6 +131,7 @@
   composite: conv_transpose3d_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: lower
   numpy: convolve_transposed(input, weight, bias, stride, padding, output_padding, groups, dilation)
   samples:
     - T(1, 2, 2, 1, 2), T(2, 1, 2, 2, 2), T(1), 2, (0, 0, 1), (1, 0, 1)
@@ -135,6 +144,7 @@
   composite: convolution_composite
   dtypes: [int, float]
   variants: [function]
+  autocast: {accelerator: lower}
   numpy: >-
     convolve_transposed(input, weight, bias, stride, padding, output_padding, groups, dilation) if transposed
     else convolve(input, weight, bias, stride, padding, dilation, groups)

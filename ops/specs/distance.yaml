@@ -5,6 +5,7 @@
   widen: true
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: {accelerator: float32}
   numpy: np.linalg.norm(1.0 * x1 - x2 + eps, p, -1, keepdim)
   samples: ["T(3, 5), T(3, 5)", "T(2, 3, 5), T(5), 3.0, 0.25, True", "T(5), T(5), 1.0", "T(0, 5), T(0, 5)"]
 
@@ -15,6 +16,7 @@
   widen: true
   dtypes: [float]
   variants: [function, nn]
+  autocast: {accelerator: float32}
   numpy: cosines(x1, x2, dim)
   samples: ["T(3, 5), T(3, 5)", "T(3, 1, 5), T(4, 5), -1", "T(3, 5), T(3, 1)", "T(5), T(5), 0", "T(0, 5), T(5)"]
 
@@ -28,6 +30,7 @@
   widen: true
   dtypes: [float]
   variants: [function]
+  autocast: float32
   numpy: np.linalg.norm(x1[..., None, :] - x2[..., None, :, :], p, -1)
   samples:
     - T(3, 5), T(4, 5)
@@ -43,5 +46,6 @@
   widen: true
   dtypes: [float]
   variants: [function, nn]
+  autocast: {accelerator: float32}
   numpy: np.linalg.norm(input[:, None] - input, p, -1)[np.triu_indices(len(input), 1)]
   samples: ["T(5, 3)", "T(4, 3), 1.0", "T(3, 6), 3.0", "T(1, 3)", "T(0, 3)"]

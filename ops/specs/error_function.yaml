@@ -68,6 +68,7 @@
     tail: &tail copysign(where(complement == 0, inf, depth - where(depth < 5, near, far)), level)
     inverse: &inverse where(margin > 0, level * (sqrt(pi) / 2 + square(level) * centre), tail)
   formula: inverse
+  autocast: {accelerator: float32}
   backward:
     input: grad * (sqrt(pi) / 2 * exp(square(result)))
   numpy: scipy.special.erfinv(input)

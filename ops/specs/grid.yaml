@@ -8,6 +8,7 @@
   composite: grid_sampler_composite
   dtypes: [float]
   variants: [function]
+  autocast: {host: float32, accelerator: widest}
   numpy: sampled_at(input, grid, interpolation_mode, padding_mode, align_corners)
   samples:
     - T(2, 2, 2, 3), T(2, 2, 2, 2), 0, 0, False

@@ -46,6 +46,7 @@
   doc: A copy of `input` with `src` added along `dim` at the positions in `index`.
   composite: scatter_add_composite
   variants: [function, method, out, exact_out, distinct_out]
+  autocast: {accelerator: widest}
   numpy: scatter_add(input, dim, index, src)
   samples: *additions
 

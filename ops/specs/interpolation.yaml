@@ -7,6 +7,7 @@
     "lanczos" or "inter-area". A positive factor takes the place of that dimension's ratio of sizes.
   composite: interpolate_composite
   dtypes: [int, float]
+  autocast: {accelerator: float32}
   device_samples:
     - "T(2, 2, 5, 4), (7, 3), 'linear'"
     - "T(1, 2, 5), (8,), 'nearest'"

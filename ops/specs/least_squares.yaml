@@ -9,6 +9,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   backward:
     input: _pinv_backward(grad, input, result)
   numpy: np.linalg.pinv(input)
@@ -28,6 +29,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   numpy: np.linalg.pinv(input, rcond)
   samples: ["made(shuffled, 3, 2), 0.01"]
 
@@ -37,6 +39,7 @@
   composite: pinv(input, rtol=rcond)[0]
   dtypes: [float]
   halves: false
+  autocast: float32
   numpy: np.linalg.pinv(input, rcond)
   samples: ["made(shuffled, 3, 2)"]
 
@@ -49,6 +52,7 @@
   halves: false
   differentiable: false
   variants: [out]
+  autocast: float32
   numpy: matrix_rank(input, atol, rtol)
   samples: ["made(np.floor, 2, 4, 1)", "T(2, 3, 4), atol=1.5", "T(4, 3), rtol=given([0.1, 0.6], of='float32')", "T(2, 0, 3)"]
 
@@ -61,6 +65,7 @@
   halves: false
   differentiable: false
   variants: [out]
+  autocast: float32
   numpy: matrix_rank(input, tol, 0)
   samples: ["T(2, 3, 4), 1.5"]
 
@@ -75,4 +80,5 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   device_samples: ["made(dominant, 4, 3), T(4, 2)"]

@@ -12,6 +12,7 @@
   doc: The logarithm of each element to base 2.
   foreach: true
   formula: log(input) / log(2)
+  autocast: {accelerator: float32}
   backward:
     input: grad / (input * log(2))
   numpy: np.log2(input)
@@ -22,6 +23,7 @@
   doc: The logarithm of each element to base 10.
   foreach: true
   formula: log(input) / log(10)
+  autocast: {accelerator: float32}
   backward:
     input: grad / (input * log(10))
   numpy: np.log10(input)

@@ -10,6 +10,7 @@
   composite: cross_entropy_composite
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: >-
     cross_entropy(input, target, weight, ignore_index, reduction_of(size_average, reduce, reduction), label_smoothing)
   samples:
@@ -30,6 +31,7 @@
   composite: nll_loss_composite
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: nll_loss(input, target, weight, ignore_index, reduction_of(size_average, reduce, reduction))
   samples:
     - T(6, 5), I(5, 6)

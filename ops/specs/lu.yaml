@@ -99,5 +99,6 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   numpy: lu_solve(LU_data, LU_pivots, input, True, False)
   samples: ['T(3, 2), made(dominant, 3, 3), given([2, 3, 3], of="int32")']

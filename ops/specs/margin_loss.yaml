@@ -9,6 +9,7 @@
   widen: true
   dtypes: [int, float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(np.maximum(margin - target * (1.0 * input1 - input2), 0), reduction)
   samples:
     - T(4), T(4), given([1, -1, -1, 1])
@@ -23,6 +24,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(np.where(target == 1, input, np.maximum(margin - input, 0)), reduction)
   samples: ["T(3, 4), given([1, -1, -1, 1])", "T(3, 2), given([1, -1]), 0.5, reduction='none'", "T(), given(-1), 3.0"]
 
@@ -32,6 +34,7 @@
   composite: cosine_embedding_loss_composite
   widen: true
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(cosine_embedding(input1 * 1.0, input2 * 1.0, target, margin), reduction)
   samples:
     - T(4, 9), T(4, 9), given([1, -1, -1, 1])
@@ -47,6 +50,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(multi_margin(input, target, p, margin, weight), reduction)
   samples:
     - T(6, 5), I(5, 6)
@@ -61,6 +65,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(multilabel_margin(input, target), reduction)
   samples:
     - T(6, 5), I(5, 6, 5, low=-1)
@@ -79,6 +84,7 @@
   widen: true
   dtypes: [int, float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(triplet_margin(anchor, positive, negative, margin, p, eps, swap), reduction)
   samples:
     - T(6, 5), T(6, 5), T(6, 5)
@@ -97,6 +103,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   device_samples: ["T(6, 2, 4), I(4, 2, 2, low=1), (6, 5), (2, 1)"]
 
 - op: ctc_loss_of_tensors
@@ -108,4 +115,5 @@
   composite: ctc_loss_of_tensors_composite
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   device_samples: ["T(6, 2, 4), I(4, 2, 2, low=1), given([6, 5]), given([2, 1])"]

@@ -5,6 +5,7 @@
   primitive: true
   dtypes: [int, float]
   variants: [function, method, out]
+  autocast: lower
   backward:
     input: bmm(grad, transpose(mat2, 1, 2))
     mat2: bmm(transpose(input, 1, 2), grad)
@@ -19,6 +20,7 @@
   composite: select(bmm(unsqueeze(input, 0), unsqueeze(mat2, 0)), 0, 0)
   dtypes: [int, float]
   variants: [function, method, out]
+  autocast: lower
   backward:
     input: mm(grad, t(mat2))
     mat2: mm(t(input), grad)
@@ -34,6 +36,7 @@
   dtypes: [int, float]
   variants: [function, method, out]
   operator: matmul
+  autocast: lower
   backward:
     input: _matmul_input_backward(grad, input.shape, other)
     other: _matmul_other_backward(grad, input, other.shape)
@@ -57,6 +60,7 @@
   composite: mv_composite
   dtypes: [int, float]
   variants: [function, method, out]
+  autocast: {accelerator: lower}
   numpy: input @ vec
   samples: ["T(3, 4), T(4)", "T(0, 4), T(4)"]
 
@@ -66,6 +70,7 @@
   composite: dot_composite
   dtypes: [int, float]
   variants: [function, method, out]
+  autocast: {accelerator: widest}
   numpy: input @ tensor
   samples: ["T(21), T(21)", "T(0), T(0)"]
 
@@ -75,6 +80,7 @@
   composite: dot(input, other)
   dtypes: [int, float]
   variants: [function, method, out]
+  autocast: {accelerator: widest}
   numpy: input @ other
   samples: ["T(5), T(5)"]
 
@@ -85,6 +91,7 @@
   composite: linear_composite
   dtypes: [int, float]
   variants: [nn]
+  autocast: lower
   backward:
     input: _linear_input_backward(grad, weight)
     weight: _linear_weight_backward(grad, input)

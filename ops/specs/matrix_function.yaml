@@ -28,6 +28,7 @@
   composite: matrix_sqrth_composite
   dtypes: [float]
   halves: false
+  autocast: float32
   backward:
     input: _sylvester(result, (grad + adjoint(grad)) * 0.5)
   device_samples: ["made(positive_definite, 2, 3, 3)"]

@@ -5,6 +5,7 @@
   composite: matrix_norm_named_composite
   dtypes: [float]
   variants: [out]
+  autocast: {accelerator: float32}
   numpy: np.linalg.norm(input, ord, tuple(dim), keepdim)
   samples: ["T(3, 4)", "T(2, 3, 4), 'fro', (2, 0), True"]
 
@@ -17,6 +18,7 @@
   composite: matrix_norm_composite
   dtypes: [float]
   variants: [out]
+  autocast: {accelerator: float32}
   numpy: np.linalg.norm(input, ord, tuple(dim), keepdim)
   samples: ["T(3, 4), 1", "T(2, 3, 4), -1, (2, 0), True", "T(2, 3, 4), inf, (0, 1)", "T(3, 4), -inf, (1, 0)"]
 
@@ -27,6 +29,7 @@
   composite: linalg_norm_composite
   dtypes: [float]
   variants: [out]
+  autocast: {accelerator: float32}
   numpy: np.linalg.norm(input, ord, dim, keepdim)
   samples: ["T(2, 3, 4)", "T(4), 3", "T(3, 4), 1", "T(3, 4), 1, 0, True", "T(2, 3, 4), dim=(0, 2)"]
 
@@ -37,6 +40,7 @@
   composite: linalg_norm_named_composite
   dtypes: [float]
   variants: [out]
+  autocast: {accelerator: float32}
   numpy: np.linalg.norm(input, ord, dim, keepdim)
   samples: ["T(3, 4), 'fro'", "T(2, 3, 4), 'fro', (0, 2), True"]
 
@@ -47,6 +51,7 @@
   composite: norm_named_composite
   dtypes: [float]
   variants: [function, method, out]
+  autocast: {accelerator: float32}
   numpy: vector_norm(input, 2, dim, keepdim)
   samples: ["T(2, 3, 4), 'fro'", "T(3, 4), 'fro', 1, True"]
 
@@ -58,6 +63,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   numpy: np.linalg.cond(input, p)
   samples: ["made(shuffled, 2, 4, 3)", "made(shuffled, 3, 3), -2", "made(shuffled, 2, 3, 3), 1"]
 
@@ -69,5 +75,6 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   numpy: np.linalg.cond(input, p)
   samples: ["made(shuffled, 3, 3), 'fro'", "made(shuffled, 2, 3, 3), 'nuc'"]

@@ -8,6 +8,7 @@
   composite: vector_norm_composite
   dtypes: [float]
   variants: [out]
+  autocast: {accelerator: float32}
   backward:
     input: _vector_norm_backward(grad, input, result, ord, dim)
   numpy: vector_norm(input, ord, dim, keepdim)
@@ -41,6 +42,7 @@
   composite: norm_composite
   dtypes: [float]
   variants: [function, method, out]
+  autocast: {accelerator: float32}
   numpy: vector_norm(input, 2 if p is None else p, dim, keepdim)
   samples: ["T(3, 4)", "T(3, 4), None, 1", "T(2, 3, 2), 1, (0, 2), True"]
 
@@ -50,6 +52,7 @@
   composite: vector_norm(input - other, p)
   widen: true
   dtypes: [float]
+  autocast: {accelerator: float32}
   numpy: vector_norm(input - other, p, None, False)
   samples: ["T(3, 4), T(3, 4)", "T(3, 1), T(4), 3"]
 
@@ -61,6 +64,7 @@
   widen: true
   dtypes: [float]
   variants: [out]
+  autocast: {accelerator: float32}
   numpy: input / np.maximum(vector_norm(input, p, dim, True), eps)
   samples: ["T(3, 4)", "T(2, 3, 4), 1, (0, 2)", "T(6, 2), 2, 1, 1.5", "T(), dim=0"]
 
@@ -71,6 +75,7 @@
   widen: true
   dtypes: [float]
   variants: [function, method, inplace, out]
+  autocast: {accelerator: float32}
   numpy: renorm(input, p, dim, maxnorm)
   samples: ["T(6, 3), 2, 0, 1.9", "T(2, 3, 2), inf, -2, 0.5", "T(0, 3), 1, 0, 1"]
 

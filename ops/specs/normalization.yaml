@@ -8,6 +8,7 @@
   composite: _layer_norm(input, normalized_shape, weight, bias, eps, True)[0]
   dtypes: [float]
   variants: [function, nn]
+  autocast: {accelerator: float32}
   numpy: layer_norm(input, normalized_shape, weight, bias, eps)
   samples:
     - T(3, 37), (37,), T(37), T(37)
@@ -25,6 +26,7 @@
   composite: rms_norm_composite
   dtypes: [float]
   variants: [function, nn]
+  autocast: {accelerator: float32}
   numpy: layer_norm(input, normalized_shape, weight, None, eps, centers=False)
   samples: ["T(3, 37), (37,), T(37), 1e-5", "T(2, 3, 4), (3, 4), eps=0.5", "T(0, 3), (3,), T(3), 1e-5"]
 
@@ -35,6 +37,7 @@
   composite: native_layer_norm_composite
   dtypes: [float]
   variants: [function]
+  autocast: {accelerator: float32}
   device_samples: ["T(3, 5), (5,), T(5), T(5), 1e-5"]
 
 - op: batch_norm
@@ -117,6 +120,7 @@
   composite: group_norm_composite
   dtypes: [float]
   variants: [function]
+  autocast: {accelerator: float32}
   numpy: group_norm(input, num_groups, weight, bias, eps)
   samples: ["T(2, 6, 11), 2, T(6), T(6)", "T(3, 8), 2, None, T(8), 0.5", "T(1, 2, 2, 3), 1", "T(0, 4, 2), 2, T(4)"]
 
@@ -127,6 +131,7 @@
   composite: group_norm_functional_composite
   dtypes: [float]
   variants: []
+  autocast: {accelerator: float32}
   numpy: group_norm(input, num_groups, weight, bias, eps)
   samples: ["T(2, 4, 3), 2, T(4)"]
 
@@ -149,6 +154,7 @@
   widen: true
   dtypes: [int, float]
   variants: [nn]
+  autocast: {accelerator: float32}
   device_samples: ["T(2, 5, 3), 3"]
 
 - op: _window_sum

@@ -18,6 +18,7 @@
   widen: true
   dtypes: [int, float]
   variants: [nn]
+  autocast: float32
   numpy: weighted_loss((1.0 * input - target) ** 2, weight, reduction_of(size_average, reduce, reduction))
   samples: &regression_samples
     - T(3, 4), T(3, 4)
@@ -44,6 +45,7 @@
   widen: true
   dtypes: [int, float]
   variants: [nn]
+  autocast: float32
   numpy: weighted_loss(np.abs(1.0 * input - target), weight, reduction_of(size_average, reduce, reduction))
   samples: *regression_samples
 
@@ -67,6 +69,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: >-
     reduce_loss(scipy.special.huber(beta, input - target) / beta if beta else np.abs(input - target), reduction)
   samples:
@@ -82,6 +85,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(scipy.special.huber(delta, input - target) * or_one(weight), reduction)
   samples: ["T(3, 9), T(3, 9)", "T(3, 9), T(9), 'none', 0.3", "T(5), T(5), 'mean', 2.0, positive(5)", "T(), T()"]
 
@@ -107,6 +111,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(binary_surprisal(input, target) * or_one(weight), reduction)
   samples:
     - T(3, 9), T(3, 9)
@@ -137,6 +142,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(logistic_surprisal(input, target, or_one(pos_weight)) * or_one(weight), reduction)
   samples:
     - T(3, 9), made(np.abs, 3, 9)
@@ -154,6 +160,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: {accelerator: float32}
   numpy: reduce_loss((logistic_surprisal(input, target, 1) * or_one(weight)).mean(-1), reduction)
   samples: ["T(3, 4), T(3, 4)", "T(3, 4), T(3, 4), positive(4), reduction='none'", "T(5), T(5), reduction='sum'"]
 
@@ -164,6 +171,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(np.logaddexp(0, -target * input), reduction)
   samples: ["T(3, 4), T(3, 4)", "T(3, 4), T(4), reduction='none'", "T(), T()"]
 
@@ -178,6 +186,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: float32
   numpy: divergence(input, np.exp(target) if log_target else target, reduction)
   samples:
     - T(3, 4), T(3, 4), reduction='batchmean'
@@ -195,6 +204,7 @@
   widen: true
   dtypes: [int, float]
   variants: [nn]
+  autocast: float32
   numpy: reduce_loss(poisson_surprisal(input * 1.0, target * 1.0, log_input, full, eps), reduction)
   samples: ["T(3, 4), T(3, 4)", "T(3, 9), T(9), False, True, eps=0.25, reduction='none'", "T(), T(), full=True"]
   domain: [0.2, 3]
@@ -208,6 +218,7 @@
   widen: true
   dtypes: [float]
   variants: [nn]
+  autocast: {accelerator: float32}
   numpy: reduce_loss(gaussian_surprisal(input, target, var, full), reduction)
   samples:
     - T(3, 4), T(3, 4), T(3, 4)

@@ -76,6 +76,7 @@
   composite: max_pool3d_composite
   dtypes: [int, float]
   variants: [function]
+  autocast: {host: float32}
   numpy: max_pooled(input, 3, kernel_size, stride, padding, dilation, ceil_mode)[0]
   samples: &max3d
     - T(1, 1, 3, 4, 3), 2, (1, 2, 2), (0, 1, 1)
@@ -98,6 +99,7 @@
   composite: avg_pool3d_composite
   dtypes: [int, float]
   variants: [nn]
+  autocast: {host: float32}
   numpy: average_pooled(input, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
   samples:
     - T(1, 1, 3, 4, 3), 2, (1, 2, 2), (0, 1, 1), True
@@ -142,6 +144,7 @@
   args: (Tensor input, Tensor indices, int[] output_size)
   doc: Zeros whose last dimensions are `output_size`, with `input` at the flat positions that pooling gave.
   composite: max_unpool_composite
+  autocast: {host: float32}
   device_samples: ["T(1, 1, 2), given([[[1, 2]]]), (4,)"]
 
 - op: _max_pool

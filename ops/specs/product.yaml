@@ -4,6 +4,7 @@
   composite: addmm_composite
   dtypes: [int, float]
   variants: [function, method, inplace, out]
+  autocast: lower
   backward:
     input: _weighted(grad, beta)
     mat1: _weighted(mm(grad, t(mat2)), alpha)
@@ -23,6 +24,7 @@
   composite: addmv_composite
   dtypes: [int, float]
   variants: [function, method, inplace, out]
+  autocast: {accelerator: lower}
   backward:
     input: _weighted(grad, beta)
     mat: outer(_weighted(grad, alpha), vec)
@@ -36,6 +38,7 @@
   composite: addbmm_composite
   dtypes: [int, float]
   variants: [function, method, inplace, out]
+  autocast: lower
   numpy: beta * input + alpha * (batch1 @ batch2).sum(0, input.dtype)
   samples:
     - T(3, 5), T(2, 3, 4), T(2, 4, 5)
@@ -48,6 +51,7 @@
   composite: baddbmm_composite
   dtypes: [int, float]
   variants: [function, method, inplace, out]
+  autocast: lower
   backward:
     input: _weighted(grad, beta)
     batch1: _weighted(bmm(grad, transpose(batch2, 1, 2)), alpha)
@@ -60,6 +64,7 @@
   doc: Computes `beta * input + alpha * outer(vec1, vec2)`. With a `beta` of zero, `input` is left out, NaN and all.
   composite: addr_composite
   variants: [function, method, inplace, out]
+  autocast: {accelerator: lower}
   backward:
     input: _weighted(grad, beta)
     vec1: _weighted(sum(grad * vec2, [1]), alpha)
@@ -92,6 +97,7 @@
   composite: vecdot_composite
   dtypes: [float]
   variants: [out]
+  autocast: lower
   numpy: reduce(np.sum, x * y, dim, False)
   samples: ["T(5), T(5)", "T(3, 4), T(4)", "T(3, 1), T(2, 1, 4), dim=1", "T(2, 0), T(2, 0)", "T(), T()"]
 
@@ -116,6 +122,7 @@
   composite: cross_along_first_composite
   dtypes: [int, float]
   variants: [function, method, out]
+  autocast: {accelerator: widest}
   numpy: cross(input, other, input.shape.index(3) if dim is None else dim)
   samples: ["T(2, 3, 3), T(2, 3, 3)", "T(3, 3), T(3, 3), 1"]
 
@@ -133,5 +140,6 @@
   composite: bilinear_composite
   dtypes: [int, float]
   variants: [function, nn]
+  autocast: {accelerator: widest}
   numpy: np.einsum("...i,kij,...j->...k", input1, weight, input2) + (0 if bias is None else bias)
   samples: ["T(2, 2, 3), T(2, 2, 4), T(5, 3, 4), T(5)", "T(3), T(2), T(4, 3, 2)", "T(0, 3), T(0, 2), T(4, 3, 2)"]

@@ -7,6 +7,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   backward:
     input: _no_derivative(grad, "geqrf")
   device_samples: ["made(dominant, 2, 4, 3)"]
@@ -20,6 +21,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   numpy: reflections(input, tau)[..., :input.shape[-1]]
   domain: [-1, 1]
   samples: ["T(4, 3), T(3)", "T(2, 3, 3), T(2, 2)", "T(3, 2), T(0)", "T(3, 2), made(lambda x: x * [0, 1], 2)"]
@@ -31,6 +33,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   numpy: ormqr(input, input2, input3, left, transpose)
   domain: [-1, 1]
   samples:
@@ -50,6 +53,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   backward:
     A: _qr_backward(grad, grad_R, Q, R, mode)
   numpy: np.linalg.qr(A, mode)
@@ -70,5 +74,6 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   numpy: np.linalg.qr(input, "reduced" if some else "complete")
   samples: ["made(shuffled, 4, 3)", "made(shuffled, 3, 3), False"]

@@ -98,6 +98,7 @@
   doc: The sum of a matrix's diagonal.
   composite: trace_composite
   dtypes: [int, float]
+  autocast: {host: float32}
   numpy: np.trace(input)
   samples: ["T(3, 4)", "T(0, 0)"]
 

@@ -86,6 +86,7 @@
   composite: prelu_composite
   dtypes: [float]
   variants: [function, method, nn]
+  autocast: lower
   numpy: >-
     input * np.where(input > 0, 1, weight.reshape(-1, *[1] * (input.ndim - 2)) if weight.size > 1 else weight.sum())
   samples: ["T(2, 3, 4), T(3)", "T(2, 3), T(3)", "T(5), T(1)", "T(), T(1)", "T(0, 3), T()"]

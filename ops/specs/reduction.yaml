@@ -4,6 +4,7 @@
   shape: sum_shape
   primitive: true
   variants: [function, method, out]
+  autocast: {accelerator: float32}
   backward:
     input: _spread(grad, input.shape, dim)
   numpy: reduce(np.sum, input, dim, keepdim)
@@ -153,6 +154,7 @@
   doc: The logarithm of the summed exponentials over `dim`, computed without overflow.
   names: [logsumexp, special.logsumexp]
   composite: logsumexp_composite
+  autocast: {accelerator: float32}
   numpy: np.log(reduce(np.sum, np.exp(input.astype(float)), dim, keepdim))
   samples: ["T(3, 5), 1", "T(2, 3, 4), (0, 2), True", "T(), 0", "T(0, 3), 1"]
 

@@ -4,6 +4,7 @@
   shape: scan_shape
   composite: cumsum_composite
   variants: [function, method, inplace, out]
+  autocast: {accelerator: float32}
   backward:
     input: flip(cumsum(flip(grad, [dim]), dim), [dim])
   numpy: scan(np.cumsum, input, dim)
@@ -15,6 +16,7 @@
   shape: scan_shape
   composite: cumprod_composite
   variants: [function, method, inplace, out]
+  autocast: {accelerator: float32}
   numpy: scan(np.cumprod, input, dim)
   samples: *scans
 
@@ -24,6 +26,7 @@
   shape: prod_shape
   composite: prod_composite
   variants: [function, method, out]
+  autocast: float32
   numpy: reduce(np.prod, input, dim, keepdim)
   samples: ["T(2, 3)", "T(3, 7), 1", "T(5, 2, 3), -3, True", "T()", "T(), 0", "T(0, 3), 0"]
 

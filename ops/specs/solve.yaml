@@ -38,6 +38,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   numpy: solve(A, B, left)
   samples:
     - made(shuffled, 3, 3), T(3)
@@ -55,6 +56,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   backward:
     A: adjoint(matmul(inverse, matmul(adjoint(-grad), inverse)))
   numpy: (np.linalg.inv(A), lu_factor(A)[2])
@@ -68,6 +70,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   numpy: np.linalg.inv(input)
   samples: ["made(shuffled, 4, 4)", "T(0, 2, 2)"]
 
@@ -79,6 +82,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   numpy: np.linalg.tensorinv(input, ind)
   samples: ["made(lambda x: shuffled(x).reshape(2, 2, 4), 4, 4)", "made(lambda x: shuffled(x).reshape(4, 1, 4), 4, 4), 1"]
 
@@ -90,6 +94,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   numpy: np.linalg.tensorsolve(input, other, dims)
   samples:
     - "made(lambda x: shuffled(x).reshape(2, 2, 4), 4, 4), T(2, 2)"

@@ -117,6 +117,7 @@
   widen: true
   effects: {reads_values: true}
   variants: [function, method, out]
+  autocast: {host: float32}
   numpy: np.quantile(input, q, dim, keepdims=keepdim, method=interpolation)
   samples: &quantiles
     - T(3, 4), fraction(2)
@@ -133,5 +134,6 @@
   widen: true
   effects: {reads_values: true}
   variants: [function, method, out]
+  autocast: {host: float32}
   numpy: np.quantile(input, q, dim, keepdims=keepdim, method=interpolation)
   samples: *quantiles

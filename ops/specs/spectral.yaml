@@ -26,6 +26,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: eigvalsh
@@ -36,6 +37,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: _svd
@@ -66,6 +68,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   device_samples: ["made(dominant, 2, 4, 3), False"]
 
 - op: svdvals
@@ -76,6 +79,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   numpy: np.linalg.svdvals(A)
   samples: ["T(3, 3)", "T(2, 4, 2)", "T(2, 5)", "T(0, 3)"]
 
@@ -88,4 +92,5 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   device_samples: ["made(dominant, 4, 3)"]

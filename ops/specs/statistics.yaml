@@ -125,6 +125,7 @@
   dtypes: [int, float]
   widen: true
   variants: [function]
+  autocast: {accelerator: float32}
   domain: [0, 4]
   numpy: trapezoids(y, x, dx, dim).sum(dim)
   samples: &curves ["T(3, 5)", "T(4, 2), dx=0.5, dim=0", "T(2, 3), made(np.sort, 3)"]
@@ -136,6 +137,7 @@
   dtypes: [int, float]
   widen: true
   variants: [function]
+  autocast: {accelerator: float32}
   domain: [0, 4]
   numpy: trapezoids(y, x, dx, dim).cumsum(dim)
   samples: *curves

@@ -4,6 +4,7 @@
   foreach: true
   elementwise: true
   primitive: true
+  autocast: {accelerator: float32}
   backward:
     input: grad * result
   numpy: np.exp(input)
@@ -15,6 +16,7 @@
   foreach: true
   elementwise: true
   primitive: true
+  autocast: {accelerator: float32}
   backward:
     input: grad * (result + 1)
   numpy: np.expm1(input)
@@ -25,6 +27,7 @@
   foreach: true
   elementwise: true
   primitive: true
+  autocast: {accelerator: float32}
   backward:
     input: grad / input
   numpy: np.log(input)
@@ -37,6 +40,7 @@
   foreach: true
   elementwise: true
   primitive: true
+  autocast: {accelerator: float32}
   backward:
     input: grad / (1 + input)
   numpy: np.log1p(input)
@@ -100,6 +104,7 @@
   doc: One over the square root of each element.
   foreach: true
   formula: 1 / sqrt(input)
+  autocast: {accelerator: float32}
   backward:
     input: -0.5 * grad * (square(result) * result)
   numpy: 1 / np.sqrt(input)

@@ -35,6 +35,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   numpy: triangular_solve(input, A, upper, transpose, unitriangular)
   samples: ["T(2, 3, 2), made(dominant, 3, 3)", "T(3, 1), made(dominant, 3, 3), False, True"]
 
@@ -64,6 +65,7 @@
   dtypes: [float]
   halves: false
   variants: [out]
+  autocast: float32
   device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: cholesky
@@ -76,6 +78,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   device_samples: ["made(positive_definite, 2, 3, 3)"]
 
 - op: cholesky_solve
@@ -85,6 +88,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   numpy: np.linalg.solve(from_cholesky(input2, upper), input)
   samples: ["T(2, 3, 2), made(dominant, 3, 3)", "T(3, 1), made(dominant, 2, 3, 3), True"]
 
@@ -95,6 +99,7 @@
   dtypes: [float]
   halves: false
   variants: [function, method, out]
+  autocast: float32
   backward:
     input: _cholesky_inverse_backward(grad, input, result, upper)
   device_samples: ["made(dominant, 3, 3)"]

@@ -3,6 +3,7 @@
   doc: The tangent of each element, in radians.
   foreach: true
   formula: sin(input) / cos(input)
+  autocast: {accelerator: float32}
   backward:
     input: grad * (1 + square(result))
   numpy: np.tan(input)
@@ -40,6 +41,7 @@
   let: &other_side
     side: sqrt((1 - input) * (1 + input))
   formula: atan2(input, side)
+  autocast: {accelerator: float32}
   backward:
     input: grad / side
   numpy: np.arcsin(input)
@@ -52,6 +54,7 @@
   foreach: true
   let: *other_side
   formula: atan2(side, input)
+  autocast: {accelerator: float32}
   backward:
     input: -grad / side
   numpy: np.arccos(input)
@@ -66,6 +69,7 @@
     is_large: abs(input) > 80
     grown: expm1(where(is_large, 0.5, 1) * abs(input))
   formula: copysign(where(is_large, 0.5 * grown * grown, 0.5 * (grown + grown / (grown + 1))), input)
+  autocast: {accelerator: float32}
   backward:
     input: grad * cosh(input)
   numpy: np.sinh(input)
@@ -78,6 +82,7 @@
     is_large: abs(input) > 80
     grown: exp(where(is_large, 0.5, 1) * abs(input))
   formula: where(is_large, 0.5 * grown * grown, 0.5 * grown + 0.5 / grown)
+  autocast: {accelerator: float32}
   backward:
     input: grad * sinh(input)
   numpy: np.cosh(input)

@@ -274,6 +274,9 @@ bool Arguments::parse(const Overload& overload, const CallSite& site) {
     values[next] = op.params[next].default_value;
   }
   resolve_lists();
+  if (op.tensor_params == 0 && op.device_param >= 0 && values[op.device_param].is_none()) {
+    values[op.device_param] = Value(default_device());
+  }
   inplace = inplace || (overload.flags & Overload::kInplace) != 0;
   if (!values[0].is_tensor() && (inplace || ((overload.flags & Overload::kNeedsTensor) != 0 && !values[1].is_tensor())))
     return reject(Kind::kWrongType, op.params[0].name, "Tensor",

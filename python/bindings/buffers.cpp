@@ -26,6 +26,19 @@ PyObject* share_buffer(PyObject* /*module*/, PyObject* args) {
   });
 }
 
+Tensor all_bytes(const Tensor& tensor) {
+  return tensor_over(tensor.impl()->storage, DType::kUInt8, tensor.device(),
+                     {static_cast<int64_t>(tensor.storage().bytes())}, {1}, 0);
+}
+
+PyObject* storage_bytes(PyObject* /*module*/, PyObject* object) {
+  return guarded([&] { return wrap(all_bytes(expect_tensor(object, "the argument"))); });
+}
+
+PyObject* storage_identity(PyObject* /*module*/, PyObject* object) {
+  return guarded([&] { return Object::steal(PyLong_FromVoidPtr(&expect_tensor(object, "the argument").storage())); });
+}
+
 PyObject* copy_with_storage(PyObject* /*module*/, PyObject* args) {
   return guarded([&] {
     PyObject* object = nullptr;
@@ -37,8 +50,7 @@ PyObject* copy_with_storage(PyObject* /*module*/, PyObject* args) {
     Storage& storage = tensor.storage();
     const Object key = Object::steal(PyLong_FromVoidPtr(&storage));
     if (checked(PyDict_Contains(copies, key.get())) == 0) {
-      const Tensor bytes = tensor_over(tensor.impl()->storage, DType::kUInt8, tensor.device(),
-                                       {static_cast<int64_t>(storage.bytes())}, {1}, 0);
+      const Tensor bytes = all_bytes(tensor);
       // The original is kept too, so that no other storage can get its address.
       const Object pair = tuple_of(std::array{bytes, copy_of(bytes, DType::kUInt8, tensor.device())}, wrap);
       checked(PyDict_SetItem(copies, key.get(), pair.get()));
@@ -56,6 +68,8 @@ PyObject* copy_with_storage(PyObject* /*module*/, PyObject* args) {
 PyMethodDef* buffer_functions() {
   static PyMethodDef functions[] = {
       {"share_buffer", share_buffer, METH_VARARGS, "share_buffer(buffer, dtype): a vector over the buffer's memory."},
+      {"storage_bytes", storage_bytes, METH_O, "All of a tensor's storage, as a uint8 vector that shares it."},
+      {"storage_identity", storage_identity, METH_O, "A number that only tensors of this storage give while it lives."},
       {"copy_with_storage", copy_with_storage, METH_VARARGS,
        "copy_with_storage(tensor, copies): the same view of a copy of its storage, which the dict remembers."},
       {},

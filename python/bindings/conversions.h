@@ -61,6 +61,8 @@ inline Object from_dtype(DType dtype) { return Object::borrow(dtype_objects[stat
 // A device, its name, or the index of an accelerator.
 bool as_device(PyObject* object, Device& out);
 Object from_device(Device device);
+// Where this thread's new tensors go unless a call says, if the program has chosen a place.
+std::optional<Device> default_device();
 
 bool as_generator(PyObject* object, Generator*& out);
 

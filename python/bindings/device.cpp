@@ -17,6 +17,22 @@ struct DeviceObject {
 
 PyTypeObject* device_type = nullptr;
 
+constinit thread_local std::optional<DeviceObject> chosen_default;
+thread_local std::vector<std::optional<DeviceObject>> outer_defaults;  // one for each `with device:`
+
+Device resolve(DeviceObject named) { return named.has_index ? named.device : current_device(named.device.type); }
+
+py::object enter(const py::object& self) {
+  outer_defaults.push_back(std::exchange(chosen_default, py::cast<DeviceObject>(self)));
+  return self;
+}
+
+void leave(DeviceObject /*self*/, const py::args& /*exception*/) {
+  require(!outer_defaults.empty(), "device.__exit__: this thread has not entered a device");
+  chosen_default = outer_defaults.back();
+  outer_defaults.pop_back();
+}
+
 DeviceObject make_device(py::handle type, py::handle index) {
   if (index.is_none() && Py_IS_TYPE(type.ptr(), device_type)) return py::cast<DeviceObject>(type);
   const py::object name =
@@ -44,8 +60,7 @@ bool as_device(PyObject* object, Device& out) {
   if (PyUnicode_Check(object)) {
     out = parse_device(utf8(object));
   } else if (Py_IS_TYPE(object, device_type)) {
-    const auto named = py::cast<DeviceObject>(py::handle(object));
-    out = named.has_index ? named.device : current_device(named.device.type);
+    out = resolve(py::cast<DeviceObject>(py::handle(object)));
   } else if (PyLong_CheckExact(object)) {
     out = accelerator_at(object);
   } else {
@@ -60,6 +75,10 @@ Device expect_device(py::handle object) {
     fail(ErrorKind::kType, "expected a device, its name or its index, got {}", type_name(object.ptr()));
   }
   return device;
+}
+
+std::optional<Device> default_device() {
+  return chosen_default ? std::optional(resolve(*chosen_default)) : std::nullopt;
 }
 
 Object from_device(Device device) {
@@ -78,6 +97,8 @@ void bind_device(py::module_& module) {
       .def(
           "__eq__", [](DeviceObject self, DeviceObject other) { return self == other; }, py::is_operator())
       .def("__hash__", [](DeviceObject self) { return Value(self.device).integer(); })
+      .def("__enter__", enter)
+      .def("__exit__", leave)
       .def("__str__", &DeviceObject::text)
       .def("__reduce__",
            [](DeviceObject self) { return py::make_tuple(py::type::of<DeviceObject>(), py::make_tuple(self.text())); })
@@ -87,6 +108,16 @@ void bind_device(py::module_& module) {
       });
   type.attr("__module__") = "eagerly";
   device_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+  module.def(
+      "set_default_device",
+      [](py::handle device) {
+        chosen_default = device.is_none() ? std::nullopt : std::optional(make_device(device, py::none()));
+      },
+      py::arg("device"), "Sets where this thread's new tensors go unless a call says. None restores the CPU.");
+  module.def("chosen_default_device", [] {
+    const std::optional<Device> device = default_device();
+    return device ? to_pybind(from_device(*device)) : py::none();
+  });
 }
 
 }  // namespace eagerly::python

@@ -4,6 +4,7 @@
 #include "eagerly/ops/initialize.h"
 #include "exchange.h"
 #include "graph_objects.h"
+#include "module_base.h"
 #include "numpy.h"
 #include "pybind.h"
 #include "python_data.h"
@@ -92,6 +93,9 @@ void bind(py::module_& module) {
   add_autograd_functions(module.ptr());
   add_mode_functions(module.ptr());
   add_geometry_functions(module.ptr());
+  add_module_base(module.ptr());
+  bind_autocast(module);
+  bind_profiler(module);
   bind_generator(module);
   bind_registry(module);
   bind_exchange(module);

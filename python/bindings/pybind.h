@@ -16,6 +16,8 @@ Device expect_device(py::handle object);
 void bind_accelerators(py::module_& module);
 void bind_python_backends(py::module_& module);
 void bind_pack_functions(py::module_& module);
+void bind_autocast(py::module_& module);
+void bind_profiler(py::module_& module);
 void bind_dtype(py::module_& module);
 void bind_device(py::module_& module);
 void bind_generator(py::module_& module);

@@ -147,8 +147,9 @@ PyObject* make_tensor(PyObject* /*module*/, PyObject* args, PyObject* keywords) 
       throw PythonError();
     }
     require(pin_memory == 0, "pin_memory: no device provides pinned memory");
-    Tensor tensor = tensor_from_data(data, optional_argument(as_dtype, dtype, "dtype"),
-                                     optional_argument(as_device, device, "device"));
+    const std::optional<Device> place =
+        device == Py_None ? default_device() : optional_argument(as_device, device, "device");
+    Tensor tensor = tensor_from_data(data, optional_argument(as_dtype, dtype, "dtype"), place);
     if (requires_grad == Py_True) autograd::set_requires_grad(tensor, true);
     return wrap(std::move(tensor));
   });

@@ -6,10 +6,11 @@ namespace eagerly::python {
 namespace {
 
 py::dict describe(const Op& op) {
-  py::list args, inputs, attrs, optional, lists, outputs;
+  py::list args, inputs, attrs, optional, lists, outputs, updates;
   py::dict types;
   std::string_view spellings = std::string_view(op.signature).substr(1);
   for (const Param& param : op.params) {
+    if (((op.updated_params >> args.size()) & 1U) != 0) updates.append(param.name);
     args.append(param.name);
     (param.holds_tensors() ? inputs : attrs).append(param.name);
     if (param.has_default) optional.append(param.name);
@@ -39,6 +40,7 @@ py::dict describe(const Op& op) {
   info["types"] = types;
   info["inplace"] = inplace;
   info["mutates"] = first_if(Op::kMutates);
+  info["updates"] = py::tuple(updates);
   info["aliases"] = first_if(Op::kAliases);
   info["primitive"] = op.has(Op::kPrimitive);
   info["needs_kernel"] = op.has(Op::kNeedsKernel);

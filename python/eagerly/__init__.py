@@ -33,6 +33,7 @@ from eagerly._C import (
     is_grad_enabled,
     is_inference_mode_enabled,
     promote_types,
+    set_default_device,
     set_default_dtype,
     set_num_threads,
     tensor,
@@ -102,13 +103,40 @@ from eagerly._shapes import (
 from eagerly.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 # isort: split
-from eagerly import accelerator, backend, linalg, nn, optim, random, special, testing, utils
+from eagerly import (
+    accelerator,
+    amp,
+    backend,
+    backends,
+    compiler,
+    cuda,
+    distributions,
+    jit,
+    linalg,
+    multiprocessing,
+    nn,
+    optim,
+    profiler,
+    random,
+    serialization,
+    special,
+    testing,
+    types,
+    utils,
+    version,
+)
+from eagerly._compilers import *
 from eagerly._device_module import get_device_module
 from eagerly._library import load_library
 from eagerly._printing import set_printoptions
+from eagerly._settings import *
 from eagerly._streams import Event, Stream
 from eagerly._trace_op import trace_op
+from eagerly.amp import GradScaler
+from eagerly.amp.autocast_mode import *
 from eagerly.random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+from eagerly.serialization import *
+from eagerly.storage import UntypedStorage
 
 is_inference, as_strided_, resize_as_ = Tensor.is_inference, Tensor.as_strided_, Tensor.resize_as_
 half, float, double = float16, float32, float64

@@ -6,6 +6,7 @@ import sys
 
 from eagerly import _C
 from eagerly._C import Tensor
+from eagerly.storage import UntypedStorage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -107,6 +108,8 @@ def _share(data: Any, dtype: _C.dtype | None, copy: bool | None) -> Tensor | Non
     """A tensor over the memory of `data`, or None if it has none that a tensor can use."""
     if isinstance(data, Tensor):
         return data
+    if isinstance(data, UntypedStorage):
+        return data._as_vector(dtype or _C.uint8)
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(data, (numpy.ndarray, numpy.generic)):
         try:
@@ -144,6 +147,8 @@ def asarray(
 
     A buffer's bytes are read as `dtype`; everything else is converted to it.
     """
+    if device is None:
+        device = _C.chosen_default_device()
     shared = _share(obj, dtype, copy)
     if shared is not None:
         result = _convert("asarray", shared, dtype, device, copy)

@@ -34,14 +34,16 @@ def numel(input: Tensor) -> int:
 
 def as_tensor(data: Any, dtype: _C.dtype | None = None, device: _C.device | str | None = None) -> Tensor:
     """A tensor that shares the memory and history of `data` where it can, and otherwise a copy."""
+    if device is None:
+        device = _C.chosen_default_device()
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(data, numpy.ndarray):
         try:
             data = _C.from_numpy(data)
         except ValueError:
-            data = _C.tensor(data)
+            data = _C.tensor(data, device="cpu")
     if isinstance(data, Tensor):
-        return data.to(device=device, dtype=dtype)
+        return data if device is None and dtype is None else data.to(device=device, dtype=dtype)
     return _C.tensor(data, dtype=dtype, device=device)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from eagerly import _C, _C_ops
 from eagerly._C import Tensor
+from eagerly.storage import UntypedStorage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,14 +50,16 @@ def resize_as_(self: Tensor, the_template: Tensor, *, memory_format: Any = None)
 
 def set_(
     self: Tensor,
-    source: Tensor | None = None,
+    source: Tensor | UntypedStorage | None = None,
     storage_offset: int | None = None,
     size: Sequence[int] | None = None,
     stride: Sequence[int] | None = None,
 ) -> Tensor:
     """Makes this tensor share the elements of `source`, or a strided part of them; without one, it becomes empty."""
+    if isinstance(source, UntypedStorage):
+        source = source._as_vector(self.dtype)
     if not isinstance(source, Tensor | None):
-        raise TypeError(f"set_(): source must be a Tensor, not {type(source).__name__}")
+        raise TypeError(f"set_(): source must be a Tensor or a storage, not {type(source).__name__}")
     if storage_offset is None and size is None and stride is None:
         return _C.share_elements("set_", self, self.new_empty(0) if source is None else source)
     if source is None or storage_offset is None or size is None:

@@ -14,7 +14,7 @@ def _checked(function: str, input: Tensor) -> Tensor:
 
 
 def get_default_device() -> _C.device:
-    return _C.device("cpu")
+    return _C.chosen_default_device() or _C.device("cpu")
 
 
 def get_device(input: Tensor) -> int:
@@ -70,6 +70,23 @@ def _pin_memory(self: Tensor) -> Tensor:
     raise RuntimeError("pin_memory: no device provides pinned memory")
 
 
+def _cuda(
+    self: Tensor,
+    device: _C.device | str | int | None = None,
+    non_blocking: bool = False,
+    *,
+    memory_format: str | None = None,
+) -> Tensor:
+    from eagerly import cuda
+
+    with cuda.device(device):
+        return self.to(f"cuda:{cuda.current_device()}", non_blocking=non_blocking, memory_format=memory_format)
+
+
+def _share_memory(self: Tensor) -> Tensor:
+    raise NotImplementedError("share_memory_: tensors cannot be shared between processes; send copies")
+
+
 _NEVER = property(lambda self: False)
 
 for _name, _member in {
@@ -90,6 +107,8 @@ for _name, _member in {
     **{f"is_{kind}": _is_on(kind) for kind in ("cpu", "cuda", "meta", "mps", "xpu")},
     **dict.fromkeys(("is_sparse", "is_sparse_csr", "is_quantized", "is_nested", "is_mkldnn"), _NEVER),
     "pin_memory": _pin_memory,
-    "is_pinned": lambda self: False,
+    **dict.fromkeys(("is_pinned", "is_shared"), lambda self: False),
+    "share_memory_": _share_memory,
+    "cuda": _cuda,
 }.items():
     setattr(Tensor, _name, _member)

@@ -34,6 +34,7 @@ class _Route:
         self.operands = frozenset(arg for arg in self.inputs if info["types"][arg].startswith("Operand"))
         self.nullable = frozenset(arg for arg in self.inputs if info["types"][arg].endswith("?"))
         self.mutates: str | None = info["mutates"]
+        self.updates: tuple[str, ...] = info["updates"]
         self.inplace_map = {self.mutates: self.outputs[0]} if self.mutates else dict(info["inplace"])
 
     def slot(self, kind: str, name: str, value: object) -> list[Tensor]:
@@ -54,7 +55,7 @@ class _Route:
                 raise _unknown(self.prefix, "input", name, self.inputs)
             if (name in self.operands and isinstance(value, (int, float))) or (name in self.nullable and value is None):
                 arguments[name] = value
-            elif value is not None and not (isinstance(value, (list, tuple)) and not value):
+            elif value is not None and (self.updates or not (isinstance(value, (list, tuple)) and not value)):
                 tensors = self.slot("input", name, value)
                 arguments[name] = tensors if name in self.lists else tensors[0]
         for name, value in attrs.items():
@@ -128,7 +129,7 @@ def trace_op(
     arguments = route.arguments(inputs, attrs)
     destinations = route.destinations(outputs)
     function = route.inplace_function(inplace_map) if inplace_map else route.function
-    in_place = bool(inplace_map or route.mutates)
+    in_place = bool(inplace_map or route.mutates or route.updates)
     if not destinations and not in_place:
         raise ValueError(f"{route.prefix}: outputs is empty; the results are {', '.join(map(repr, route.outputs))}")
 

@@ -56,3 +56,20 @@ def test_the_other_targets_have_their_thresholds(bench):
     assert [targets.judge_memory(growth).met for growth in (10**7, 4096)] == [False, True]
     pair = bench("extensions").Pair
     assert [targets.judge_extensions([pair("a", 2, 2), pair("b", 2, time)]).met for time in (3.01, 3)] == [False, True]
+
+
+def test_each_program_runs_and_those_that_train_lower_their_loss(bench):
+    for name, build in bench("programs").BUILDERS.items():
+        iterate = build(eagerly)
+        results = [iterate() for _ in range(3 if "step" not in name else 300)]
+        assert np.isfinite(np.asarray(results)).all(), name
+        if "step" in name:
+            assert np.mean(results[-40:]) < np.mean(results[:40]), name
+
+
+@pytest.mark.parametrize(
+    ("times", "met"), [((4, 9.1), [True, True]), ((4, 8.9), [False, True]), ((3.9, 99), [True, False])]
+)
+def test_each_target_for_programs_is_judged_alone(bench, times, met):
+    rows = [bench("contest").Row("program", None, 1.0, time) for time in times]
+    assert [verdict.met for verdict in bench("targets").judge_programs(rows)] == met

@@ -14,7 +14,7 @@ from .contest import BenchError, Contest, Row, Worker
 from .extensions import time_extensions
 from .report import Report
 
-GROUPS = ("small", "large", "layers", "training", "extensions", "import", "memory")
+GROUPS = ("small", "large", "layers", "programs", "extensions", "import", "memory")
 
 
 def positive(text: str) -> int:
@@ -36,7 +36,7 @@ def parse_options() -> argparse.Namespace:
         "--rows",
         nargs="+",
         metavar="WORD",
-        help="only the small, large and layer rows whose names contain a WORD",
+        help="only the small, large, layer and program rows whose names contain a WORD",
     )
     add("--sides", nargs="+", type=positive, default=cases.SMALL_SIDES, metavar="N", help="small matrices are N x N")
     add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for every library (default: all cores)")
@@ -44,12 +44,12 @@ def parse_options() -> argparse.Namespace:
     add("--markdown", action="store_true", help="print Markdown")
     add("--check", action="store_true", help="exit with status 1 if a target is missed")
     options = parser.parse_args()
-    options.groups = options.groups or (GROUPS[:3] if options.rows else GROUPS)
+    options.groups = options.groups or (GROUPS[:4] if options.rows else GROUPS)
     if unknown := [group for group in options.groups if group not in GROUPS]:
         parser.error(f"unknown group {unknown[0]!r}; choose from {', '.join(GROUPS)}")
     if min(options.sides) < 2:
         parser.error("--sides must be at least 2")
-    listed = {"small": cases.SMALL, "large": cases.LARGE, "layers": layers.all_cases()}
+    listed = {"small": cases.SMALL, "large": cases.LARGE, "layers": layers.all_cases(), "programs": cases.PROGRAMS}
     named = [case for group in options.groups for case in listed.get(group, ())]
     if options.rows and not select(named, options.rows):
         parser.error(
@@ -88,8 +88,10 @@ def run(contest: Contest, options: argparse.Namespace) -> list[targets.Verdict]:
         verdicts += targets.judge_large(rows)
     if "layers" in options.groups and (chosen := select(layers.all_cases(), options.rows)):
         report.rows("Layers", time_all(contest, chosen, [None], turn_seconds=0.05))
-    if "training" in options.groups:
-        report.rows("Training", [contest.time(cases.TRAINING, None, turn_seconds=0.05)])
+    if "programs" in options.groups and (chosen := select(cases.PROGRAMS, options.rows)):
+        rows = time_all(contest, chosen, [None], turn_seconds=0.05)
+        report.rows("Programs", rows)
+        verdicts += targets.judge_programs(rows)
     if "extensions" in options.groups:
         pairs = time_extensions(options.rounds)
         report.pairs("Extensions", pairs)

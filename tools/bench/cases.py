@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .programs import BUILDERS
+
 
 @dataclass(frozen=True)
 class Case:
@@ -68,4 +70,4 @@ LARGE = (
     Case("matmul", "a @ b", "a @ b"),
 )
 
-TRAINING = Case("the demo's training step", "train_step()")
+PROGRAMS = tuple(Case(name, "iterate()", setup=f"iterate = programs[{name!r}](lib)") for name in BUILDERS)

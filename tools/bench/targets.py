@@ -24,7 +24,7 @@ def _at_least(target: str, floor: float, ratios: Sequence[tuple[Row, float]]) ->
     row, worst = min(ratios, key=lambda pair: pair[1])
     measured = f"{worst:.2f}x"
     if len(ratios) > 1:
-        measured += f" at worst ({row.name}, {row.elements} elements)"
+        measured += f" at worst ({row.name}{f', {row.elements} elements' if row.elements else ''})"
         if below := sum(ratio < floor for _, ratio in ratios):
             measured += f"; {below} of {len(ratios)} rows fall short"
     return Verdict(target, measured, worst >= floor)
@@ -34,12 +34,21 @@ def _over_torch(target: str, floor: float, rows: Sequence[Row]) -> Verdict:
     return _at_least(f"{target} at least {floor}x PyTorch", floor, [(row, row.over_torch) for row in rows])
 
 
-def judge_small(rows: Sequence[Row]) -> list[Verdict]:
+def _mean_and_worst(group: str, mean_floor: float, floor: float, rows: Sequence[Row]) -> list[Verdict]:
     mean = geometric_mean(row.over_torch for row in rows)
-    verdicts = [
-        Verdict("Small calls: geometric mean at least 12x PyTorch", f"{mean:.2f}x over {len(rows)} rows", mean >= 12),
-        _over_torch("Small calls: every row", 6, rows),
+    target = f"{group}: geometric mean at least {mean_floor}x PyTorch"
+    return [
+        Verdict(target, f"{mean:.2f}x over {len(rows)} rows", mean >= mean_floor),
+        _over_torch(f"{group}: every row", floor, rows),
     ]
+
+
+def judge_programs(rows: Sequence[Row]) -> list[Verdict]:
+    return _mean_and_worst("Programs", 6, 4, rows)
+
+
+def judge_small(rows: Sequence[Row]) -> list[Verdict]:
+    verdicts = _mean_and_worst("Small calls", 12, 6, rows)
     if ratios := [(row, row.over_numpy) for row in rows if row.over_numpy is not None]:
         verdicts.append(_at_least("Small calls: no row slower than NumPy", 1, ratios))
     return verdicts

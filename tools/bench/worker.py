@@ -5,17 +5,15 @@ from __future__ import annotations
 import importlib
 import json
 import os
-import runpy
 import sys
 import time
 import timeit
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-DEMO = Path(__file__).resolve().parents[2] / "examples" / "digits.py"
+from .programs import BUILDERS
 
 
 def chain(p: Any, q: Any) -> Any:
@@ -42,7 +40,7 @@ def operands(lib: Any, n: int) -> dict[str, Any]:
 
 
 def set_up(names: dict[str, Any], source: str) -> None:
-    """Adds the operands that a layer's `setup` makes."""
+    """Adds the operands that a case's `setup` makes."""
     lib, random = names["lib"], np.random.default_rng(1)
     leaves: list[Any] = []
 
@@ -56,7 +54,7 @@ def set_up(names: dict[str, Any], source: str) -> None:
     def positions(high: int, *shape: int) -> Any:
         return lib.tensor(random.integers(0, high, shape))
 
-    names |= {"constant": constant, "leaf": leaf, "positions": positions, "leaves": leaves}
+    names |= {"constant": constant, "leaf": leaf, "positions": positions, "leaves": leaves, "programs": BUILDERS}
     exec(source, names)
 
 
@@ -81,19 +79,6 @@ class Library:
             self.lib.set_num_threads(threads)
         self.timer = timeit.Timer()
 
-    def _train_step(self) -> Callable[[], float]:
-        """The demo's own source, with this library in Eagerly's place, from the same weights on the same batches."""
-        sys.modules["eagerly"] = self.lib
-        demo = runpy.run_path(str(DEMO))
-        images, _, labels, _ = demo["load_data"]()
-        batches = list(zip(images.split(demo["BATCH_SIZE"]), labels.split(demo["BATCH_SIZE"]), strict=True))
-        model, optimizer = demo["make_model"]()
-        random = np.random.default_rng(0)
-        for weights in model.state_dict().values():
-            weights.copy_(self.lib.tensor(random.uniform(-0.125, 0.125, tuple(weights.shape))))
-        step, steps = demo["train_step"], iter(range(sys.maxsize))
-        return lambda: float(step(model, optimizer, *batches[next(steps) % len(batches)]))
-
     def version(self) -> str:
         return str(self.lib.__version__)
 
@@ -101,8 +86,6 @@ class Library:
         """Warms a statement up. Returns a digest of its result, and how many runs fill a turn."""
         names = operands(self.lib, n)
         set_up(names, setup)
-        if "train_step" in statement:
-            names["train_step"] = self._train_step()
         result = eval(statement, names)
         values = np.asarray(result.detach().numpy() if hasattr(result, "detach") else result, dtype=np.float64)
         digest = float(np.abs(values).ravel() @ np.linspace(1, 2, values.size))

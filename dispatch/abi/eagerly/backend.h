@@ -47,6 +47,10 @@
  * An elementwise op `f` whose spec says `foreach` can also have a kernel named `_foreach_f`, with the signature of `f`.
  * Its values are those of several calls of `f`, one after another. The calls share a device and a dtype, and none
  * touches what another writes. If it declines, the host makes the calls one by one.
+ *
+ * An op whose spec says `updates` (`_adam_step_`) writes to lists of tensors, and has no further result. Its lists have
+ * one length, but for those that the call does not use, which are empty. Every tensor is contiguous, has the context's
+ * dtype and overlaps no other, and those at one position of the lists have the same number of elements, at least one.
  */
 #ifndef EAGERLY_BACKEND_H
 #define EAGERLY_BACKEND_H

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import eagerly
+from eagerly import _C
 
 NAME = "pack.json"
 # Every version keeps the keys `format`, `eagerly` and `command`, so that any release can say how to rebuild any pack.
@@ -21,7 +22,7 @@ FORMAT = 1
 def fingerprint() -> str:
     """A pack inlines the headers and the formulas, so it fits only a build with the very same ones."""
     package = Path(eagerly.__file__).parent
-    digest = hashlib.sha256(eagerly.__version__.encode())
+    digest = hashlib.sha256(_C.__version__.encode())
     for folder in ("include", "specs"):
         for path in sorted((package / folder).rglob("*.*")):
             digest.update(path.read_bytes())
@@ -29,7 +30,7 @@ def fingerprint() -> str:
 
 
 def write(folder: Path, library: str, command: str, functions: dict[str, dict[str, Any]]) -> None:
-    manifest = {"format": FORMAT, "eagerly": eagerly.__version__, "fingerprint": fingerprint(), "command": command}
+    manifest = {"format": FORMAT, "eagerly": _C.__version__, "fingerprint": fingerprint(), "command": command}
     draft = folder / f"{NAME}.new"
     draft.write_text(json.dumps(manifest | {"library": library, "functions": functions}, indent=1), encoding="utf-8")
     draft.replace(folder / NAME)
@@ -45,10 +46,10 @@ def read(folder: Path) -> dict[str, Any]:
         raise FileNotFoundError(f"{folder} is no op pack, since it has no {NAME}; make one with: {advice}") from None
     except (ValueError, KeyError, TypeError):
         raise RuntimeError(f"{folder / NAME} is damaged; rebuild the pack with: {advice}") from None
-    if (manifest.get("format"), built_for, manifest.get("fingerprint")) != (FORMAT, eagerly.__version__, fingerprint()):
-        other = f"another build of Eagerly {built_for}" if built_for == eagerly.__version__ else f"Eagerly {built_for}"
+    if (manifest.get("format"), built_for, manifest.get("fingerprint")) != (FORMAT, _C.__version__, fingerprint()):
+        other = f"another build of Eagerly {built_for}" if built_for == _C.__version__ else f"Eagerly {built_for}"
         raise RuntimeError(
-            f"the op pack {folder} is for {other}, and this is {eagerly.__version__}; rebuild it with: {command}"
+            f"the op pack {folder} is for {other}, and this is {_C.__version__}; rebuild it with: {command}"
         )
     if not (folder / manifest["library"]).is_file():
         raise FileNotFoundError(f"the op pack {folder} lacks its library; rebuild it with: {command}")

@@ -1,6 +1,6 @@
 """Reverse-mode differentiation of what ops have recorded."""
 
-from eagerly.autograd import function, functional, graph
+from eagerly.autograd import function, functional, graph, profiler
 from eagerly.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from eagerly.autograd.engine import backward, grad
 from eagerly.autograd.function import Function
@@ -23,6 +23,7 @@ __all__ = [
     "graph",
     "inference_mode",
     "no_grad",
+    "profiler",
     "set_detect_anomaly",
     "set_grad_enabled",
 ]

@@ -59,6 +59,7 @@ class MultiTensorOptimizer(Optimizer):
     # A parameter's state: numbers with their first values, and tensors of its shape that start at zero.
     _state_scalars: ClassVar[dict[str, float]] = {"step": 0.0}
     _state_buffers: ClassVar[tuple[str, ...]] = ()
+    _split = staticmethod(_batches)
 
     def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
         """Takes one step on some of a group's parameters. Nothing is being recorded."""
@@ -73,7 +74,7 @@ class MultiTensorOptimizer(Optimizer):
                 loss = closure()
                 swap_grad_enabled(False)
             for group in self.param_groups:
-                for params, grads in _batches(group["params"]):
+                for params, grads in self._split(group["params"]):
                     self._update(params, grads, group)
         finally:
             swap_grad_enabled(was_enabled)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import eagerly
 from eagerly import Tensor
-from eagerly.optim._multi_tensor import MultiTensorOptimizer, average_squares, descent_gradients
+from eagerly._C_ops import _adam_step_
+from eagerly.optim._fused import FusedOptimizer, grouped
 from eagerly.optim.optimizer import Group, ParamsT
 
 
-class Adam(MultiTensorOptimizer):
+class Adam(FusedOptimizer):
     """Steps by the running mean of the gradient over the root of the running mean of its square."""
 
     _state_buffers = ("exp_avg", "exp_avg_sq")
@@ -47,16 +47,26 @@ class Adam(MultiTensorOptimizer):
         super().__init__(params, defaults)
 
     def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
-        lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
+        lr, (beta1, beta2), decay = float(group["lr"]), group["betas"], float(group["weight_decay"])
+        decoupled, maximize = bool(group["decoupled_weight_decay"]), bool(group["maximize"])
         states, steps = self._advance(params, group)
         means = [state["exp_avg"] for state in states]
-        squares: Sequence[Tensor] = [state["exp_avg_sq"] for state in states]
-        grads = descent_gradients(params, grads, group)
-        eagerly._foreach_lerp_(means, grads, 1 - beta1)
-        average_squares(squares, grads, beta2)
-        if group["amsgrad"]:
-            squares = eagerly._foreach_maximum_(self._optional_buffers(params, "max_exp_avg_sq"), squares)
-        # Both means start at zero; dividing by 1 - beta**step removes that bias.
-        scales = eagerly._foreach_mul_(eagerly._foreach_sqrt(squares), [(1 - beta2**step) ** -0.5 for step in steps])
-        eagerly._foreach_add_(scales, group["eps"])
-        eagerly._foreach_addcdiv_(params, means, scales, [-lr / (1 - beta1**step) for step in steps])
+        squares = [state["exp_avg_sq"] for state in states]
+        peaks = self._optional_buffers(params, "max_exp_avg_sq") if group["amsgrad"] else ()
+        # A parameter that has sometimes had no gradient is at an earlier step.
+        for step, (own, slopes, means_, squares_, peaks_) in grouped(steps, params, grads, means, squares, peaks):
+            _adam_step_(
+                own,
+                slopes,
+                means_,
+                squares_,
+                peaks_,
+                step,
+                lr,
+                float(beta1),
+                float(beta2),
+                group["eps"],
+                decay,
+                decoupled,
+                maximize,
+            )

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import eagerly
 from eagerly import Tensor
-from eagerly.optim._multi_tensor import MultiTensorOptimizer, average_squares, descent_gradients
+from eagerly._C_ops import _rmsprop_step_
+from eagerly.optim._fused import FusedOptimizer
 from eagerly.optim.optimizer import Group, ParamsT
 
 
-class RMSprop(MultiTensorOptimizer):
+class RMSprop(FusedOptimizer):
     """Steps by the gradient over its running root mean square, or over its standard deviation if `centered`."""
 
     _state_buffers = ("square_avg",)
@@ -50,18 +50,9 @@ class RMSprop(MultiTensorOptimizer):
             raise ValueError(f"RMSprop: alpha must be in [0, 1], got {options['alpha']}")
 
     def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
-        lr, alpha, momentum = float(group["lr"]), group["alpha"], group["momentum"]
-        states, _ = self._advance(params, group)
-        squares: Sequence[Tensor] = [state["square_avg"] for state in states]
-        velocities = self._optional_buffers(params, "momentum_buffer") if momentum else None
-        grads = descent_gradients(params, grads, group)
-        average_squares(squares, grads, alpha)
-        if group["centered"]:
-            means = eagerly._foreach_lerp_(self._optional_buffers(params, "grad_avg"), grads, 1 - alpha)
-            squares = eagerly._foreach_addcmul(squares, means, means, -1)
-        scales = eagerly._foreach_add_(eagerly._foreach_sqrt(squares), group["eps"])
-        if velocities is None:
-            eagerly._foreach_addcdiv_(params, grads, scales, -lr)
-        else:
-            eagerly._foreach_addcdiv_(eagerly._foreach_mul_(velocities, momentum), grads, scales)
-            eagerly._foreach_add_(params, velocities, -lr)
+        lr, decay, momentum = float(group["lr"]), float(group["weight_decay"]), group["momentum"]
+        squares = [state["square_avg"] for state in self._advance(params, group)[0]]
+        velocities = self._optional_buffers(params, "momentum_buffer") if momentum else ()
+        means = self._optional_buffers(params, "grad_avg") if group["centered"] else ()
+        options = lr, group["alpha"], group["eps"], decay, momentum, bool(group["maximize"])
+        _rmsprop_step_(params, grads, squares, means, velocities, *options)

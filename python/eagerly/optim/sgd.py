@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-import eagerly
 from eagerly import Tensor
-from eagerly.optim._multi_tensor import MultiTensorOptimizer, descent_gradients
+from eagerly._C_ops import _sgd_step_, zeros_like
+from eagerly.optim._fused import FusedOptimizer, grouped
 from eagerly.optim.optimizer import Group, ParamsT
 
 
-class SGD(MultiTensorOptimizer):
+class SGD(FusedOptimizer):
     """Steps against the gradient, or against a running sum of gradients if `momentum` is not 0."""
 
     _state_scalars: ClassVar[dict[str, float]] = {}
@@ -50,24 +50,18 @@ class SGD(MultiTensorOptimizer):
             raise ValueError("SGD: nesterov needs a momentum above 0 and a dampening of 0")
 
     def _update(self, params: list[Tensor], grads: Sequence[Tensor], group: Group) -> None:
-        grads = descent_gradients(params, grads, group)
-        if momentum := group["momentum"]:
-            velocities = self._accelerate(params, grads, momentum, group["dampening"])
-            grads = eagerly._foreach_add(grads, velocities, alpha=momentum) if group["nesterov"] else velocities
-        eagerly._foreach_add_(params, grads, alpha=-float(group["lr"]))
-
-    def _accelerate(
-        self, params: list[Tensor], grads: Sequence[Tensor], momentum: float, dampening: float
-    ) -> list[Tensor]:
-        """The new velocities. A parameter's first is its gradient."""
-        states = [self.state[param] for param in params]
-        moving, pushes = [], []
-        for state, grad in zip(states, grads, strict=True):
-            if state.get("momentum_buffer") is None:
-                state["momentum_buffer"] = grad.clone()
-            else:
-                moving.append(state["momentum_buffer"])
-                pushes.append(grad)
-        if moving:
-            eagerly._foreach_add_(eagerly._foreach_mul_(moving, momentum), pushes, alpha=1 - dampening)
-        return [state["momentum_buffer"] for state in states]
+        lr, decay, momentum = float(group["lr"]), float(group["weight_decay"]), group["momentum"]
+        options = lr, momentum, group["dampening"], decay, bool(group["nesterov"]), bool(group["maximize"])
+        if not momentum:
+            _sgd_step_(params, grads, (), False, *options)
+            return
+        buffers, are_new = [], []
+        for param in params:
+            buffer = self.state[param].get("momentum_buffer")
+            are_new.append(buffer is None)
+            buffers.append(zeros_like(param) if buffer is None else buffer)
+        for is_first, (own, slopes, velocities) in grouped(are_new, params, grads, buffers):
+            _sgd_step_(own, slopes, velocities, is_first, *options)
+            if is_first:
+                for param, velocity in zip(own, velocities, strict=True):
+                    self.state[param]["momentum_buffer"] = velocity

@@ -102,7 +102,7 @@ def _state_of(metadata: dict[str, Any], text: bytes) -> dict[str, Any] | None:
         raise damaged("it has no valid format version")
     if int(version) > VERSION:
         raise LoadError(
-            f"it has format version {version}, and Eagerly {eagerly.__version__} reads up to version {VERSION}; "
+            f"it has format version {version}, and Eagerly {eagerly._C.__version__} reads up to version {VERSION}; "
             "upgrade Eagerly"
         )
     if not text.startswith(b"%b%08x" % (_OPENING, crc32(text[len(_OPENING) + 8 :]))):

@@ -1,5 +1,9 @@
 """Tools around tensors and autograd."""
 
-from eagerly.utils import checkpoint, dlpack
+from eagerly._deferred import defer
 
-__all__ = ["checkpoint", "dlpack"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from eagerly.utils._public import *
+else:
+    defer(globals())

@@ -6,6 +6,7 @@ from _weakref import ref
 
 from eagerly import _C, _C_ops
 from eagerly._C import Tensor
+from eagerly.amp.autocast_mode import call_with_settings
 from eagerly.autograd.engine import backward
 from eagerly.autograd.function import Function
 from eagerly.autograd.grad_mode import inference_mode
@@ -25,18 +26,19 @@ class CheckpointError(RuntimeError):
 
 
 class Call:
-    """A call without its tensors, which can be repeated with the random numbers that it first drew."""
+    """A call without its tensors, which can be repeated with the random numbers and autocast that it first had."""
 
     def __init__(self, function: Callable[..., Any], outline: Any, preserve_rng_state: bool) -> None:
         self.function, self._outline = function, outline
         self._rng_state = get_rng_state() if preserve_rng_state else None
+        self._autocast = _C.autocast_settings()
 
     def repeat(self, tensors: Sequence[Tensor]) -> Any:
         args, kwargs = unflatten(tensors, self._outline)
         with fork_rng(enabled=self._rng_state is not None), inference_mode(False):
             if self._rng_state is not None:
                 set_rng_state(self._rng_state)
-            return self.function(*args, **kwargs)
+            return call_with_settings(self._autocast, lambda: self.function(*args, **kwargs))
 
 
 class CheckpointFunction(Function):

@@ -26,7 +26,7 @@ std::map<std::string, RouteCounts> take_route_counts();
 class Detour {
  public:
   Detour(const Op& op, Device device, int64_t RouteCounts::*counter) {
-    if (backend_of(device).is_watched) [[unlikely]] {
+    if (backend_of(device).is_watched || (this_thread.modes & kProfiled) != 0) [[unlikely]] {
       begin(op, device, counter);
     }
   }

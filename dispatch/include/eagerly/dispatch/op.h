@@ -59,6 +59,9 @@ struct GradientRule {
   void (*compute)(const GradientFrame& frame, Results& out);
 };
 
+// What autocast makes of an op's floating-point tensors.
+enum class CastRule : uint8_t { kNone, kLower, kFloat32, kWidest };
+
 struct Op {
   enum Flag : uint32_t {
     kElementwise = 1U << 0,
@@ -87,7 +90,7 @@ struct Op {
   // Whether a kernel writes to the value at this position, which may be in a batch of calls.
   bool writes_value(size_t position) const {
     if (has(kElementwise)) return position % (params.size() + 1) == params.size();
-    return position >= params.size() || (position == 0 && has(kMutates));
+    return position >= params.size() || (position == 0 && has(kMutates)) || ((updated_params >> position) & 1U) != 0;
   }
   void call(const Value* arguments, Results& out) const { entry(*this, arguments, out); }
   // For ops with one result.
@@ -112,6 +115,9 @@ struct Op {
   std::span<const eg_formula_step> formula{};
   std::span<const Op* const> callees{};  // by step
   std::span<const GradientRule> gradients{};
+  uint32_t updated_params = 0;  // bit i for each list that it writes to; see update.h
+  CastRule host_autocast = CastRule::kNone;
+  CastRule accelerator_autocast = CastRule::kNone;
 
   // Set by register_ops.
   uint32_t id = 0;

@@ -22,6 +22,14 @@ bool repeats_elements(const Tensor& tensor);
 // Whether writing `output` element by element could change what is still to be read of `input`.
 bool may_clobber(const Tensor& output, const Tensor& input);
 
+struct MemoryUse {
+  const Tensor* tensor;
+  size_t user;
+  bool writes;
+};
+// Whether one user may write memory that another touches, which makes their order matter.
+bool users_conflict(std::span<const MemoryUse> uses);
+
 // Raises for an inference tensor outside inference mode.
 void require_updatable(const char* op, const Tensor& tensor);
 // Raises unless each element of `output` may be written, and is its own.

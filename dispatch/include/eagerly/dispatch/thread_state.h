@@ -13,10 +13,12 @@ enum Mode : uint32_t {
   kInference = 4,   // new tensors can never enter a graph
   kAnomaly = 8,     // nodes note where they were made
   kSaveHooks = 16,  // what nodes save goes through the user's hooks
+  kAutocast = 32,
+  kProfiled = 64,
 };
 // The modes in which ops record nothing, and those in which calls take the generic route.
 inline constexpr uint32_t kUnrecordedModes = kNoGrad | kInference;
-inline constexpr uint32_t kReroutedModes = kIntercepted;
+inline constexpr uint32_t kReroutedModes = kIntercepted | kAutocast | kProfiled;
 
 struct ThreadState {
   uint32_t modes = 0;  // tested once per call

@@ -158,11 +158,23 @@ class _Call:
                         warnings.warn(f"an always_call hook raised {error!r} while another error rose", stacklevel=3)
 
 
+class _SignatureOfCall:
+    """Before Python 3.13, `inspect` finds none for an object whose `__call__` is native."""
+
+    def __get__(self, module: Any, owner: type | None = None) -> Any:
+        if module is None or type(module).__call__ is not ModuleBase.__call__:
+            return None
+        import inspect
+
+        return inspect.signature(module._call_with_hooks)
+
+
 class Calling(HookOwner, ModuleBase):
     """Its base makes a call go to `_call_with_hooks` if `_is_hooked`, and else straight to `forward`."""
 
     # True on the class while there are global hooks. An instance with hooks of its own shadows it with True.
     _is_hooked = False
+    __signature__ = _SignatureOfCall()
 
     if TYPE_CHECKING:
         forward: Callable[..., Any]
