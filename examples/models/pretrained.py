@@ -15,9 +15,9 @@ Config = dict[str, Any]
 
 def find_file(source: str, name: str) -> Path:
     """A file of the folder `source`, or else of the hub's model of that name, which is downloaded once."""
-    if Path(source).is_dir():
+    if Path(source).is_dir() or source.startswith((".", "/")):
         if not (path := Path(source, name)).is_file():
-            raise FileNotFoundError(f"the folder {source} has no {name}")
+            raise FileNotFoundError(f"there is no file {path}")
         return path
     from huggingface_hub import hf_hub_download
 

@@ -66,8 +66,8 @@ def test_generate_continues_a_text_as_transformers_does(run, tiny_gpt2):
 
 
 def test_generate_explains_what_it_cannot_do(run, tiny_gpt2, tmp_path, capsys):
-    with pytest.raises(SystemExit, match=r"has no config\.json"):
-        run("generate.py", "--model", tmp_path)
+    with pytest.raises(SystemExit, match=r"no file .*absent/config\.json"):
+        run("generate.py", "--model", tmp_path / "absent")
     with pytest.raises(SystemExit):
         run("generate.py", "w5", "--model", tiny_gpt2, "--tokens", 64)
     assert "exceed the model's 64" in capsys.readouterr().err
