@@ -38,8 +38,9 @@ jobs:
       - name: Install PyTorch's nightly build
         run: .venv/bin/python -m pip install --pre torch --index-url https://download.pytorch.org/whl/nightly/cpu
 
+      # Without the flag, ResNet-50 fails every night on ReLU inputs that round to either side of zero.
       - name: Compare
-        run: tools/run nightly --out build/nightly
+        run: tools/run nightly --same-relu-sides --out build/nightly
 
       - name: Show the report
         if: ${{ !cancelled() && hashFiles('build/nightly/report.md') != '' }}

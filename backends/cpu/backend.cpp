@@ -28,6 +28,7 @@ void register_cross(Registrar& registrar);
 void register_eliminations(Registrar& registrar);
 void register_orthogonal(Registrar& registrar);
 void register_substitution(Registrar& registrar);
+void register_lstm(Registrar& registrar);
 void register_optimizers(Registrar& registrar);
 void register_padding(Registrar& registrar);
 void register_pooling(Registrar& registrar);
@@ -130,6 +131,7 @@ extern "C" eg_status eg_cpu_backend_init(const eg_host* host) {
                             register_slices,
                             register_sorts,
                             register_convolutions,
+                            register_lstm,
                             register_optimizers,
                             register_padding,
                             register_pooling,

@@ -1,4 +1,6 @@
 // mm, bmm, matmul and linear, which all reduce to a batch of products.
+#include "matmul.h"
+
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -215,6 +217,13 @@ void register_type(Registrar& registrar, const ProductLoop<T>& loop, uint32_t dt
 }
 
 }  // namespace
+
+template <class T>
+void multiply_with_threads(const eg_context& context, ProductLoop<T> loop, const Product<T>& product) {
+  multiply_large(context, loop, product);
+}
+template void multiply_with_threads(const eg_context&, ProductLoop<float>, const Product<float>&);
+template void multiply_with_threads(const eg_context&, ProductLoop<double>, const Product<double>&);
 
 void register_products(Registrar& registrar) {
   const ProductLoops& loops = product_loops_for(registrar.target());

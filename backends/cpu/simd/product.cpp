@@ -31,7 +31,7 @@ struct Panel {
   int64_t steps;
 };
 
-template <class T, int kVectors>
+template <class T, int kRows, int kVectors>
 HWY_NOINLINE void multiply_panel(const Product<T>& product, const Panel<T>& panel) {
   constexpr int kLast = kVectors - 1;
   const int64_t tail = panel.columns - kLast * kLanes<T>;
@@ -40,12 +40,12 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const Panel<T>& pane
   const int64_t result_stride = product.result_stride;
   const T* next_left = product.left.data + panel.first_step * left_step;
   T* next_result = product.result + panel.first_column;
-  for (int64_t rows_left = product.rows; rows_left > 0; rows_left -= kTileRows) {
-    const T* left[kTileRows];
-    T* result[kTileRows];
-    Vector<T> totals[kTileRows][kVectors];
+  for (int64_t rows_left = product.rows; rows_left > 0; rows_left -= kRows) {
+    const T* left[kRows];
+    T* result[kRows];
+    Vector<T> totals[kRows][kVectors];
 #pragma GCC unroll 4
-    for (int r = 0; r < kTileRows; ++r) {
+    for (int r = 0; r < kRows; ++r) {
       left[r] = next_left;
       result[r] = next_result;
       // Past the end, the last row is computed again.
@@ -67,7 +67,7 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const Panel<T>& pane
         factors[v] = v == kLast && kHasPartialAccess<T> ? load_first(from, tail) : load(from);
       }
 #pragma GCC unroll 4
-      for (int r = 0; r < kTileRows; ++r) {
+      for (int r = 0; r < kRows; ++r) {
         const Vector<T> factor = splat(left[r][at]);
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) totals[r][v] = multiply_add(factor, factors[v], totals[r][v]);
@@ -76,7 +76,7 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const Panel<T>& pane
 
     if (panel.first_step != 0 || product.bias != nullptr) {
 #pragma GCC unroll 4
-      for (int r = 0; r < kTileRows; ++r) {
+      for (int r = 0; r < kRows; ++r) {
         const T* earlier = panel.first_step != 0 ? result[r] : product.bias + panel.first_column;
 #pragma GCC unroll 4
         for (int v = 0; v < kLast; ++v) totals[r][v] = hn::Add(totals[r][v], load(earlier + v * kLanes<T>));
@@ -84,7 +84,7 @@ HWY_NOINLINE void multiply_panel(const Product<T>& product, const Panel<T>& pane
       }
     }
 #pragma GCC unroll 4
-    for (int r = 0; r < kTileRows; ++r) {
+    for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
       for (int v = 0; v < kLast; ++v) store(totals[r][v], result[r] + v * kLanes<T>);
       store_first(totals[r][kLast], result[r] + kLast * kLanes<T>, tail);
@@ -97,7 +97,8 @@ HWY_INLINE void multiply_any_panel(const Product<T>& product, const Panel<T>& pa
   if constexpr (kVectors < kTileVectors) {
     if (panel.columns > kVectors * kLanes<T>) return multiply_any_panel<T, kVectors + 1>(product, panel);
   }
-  multiply_panel<T, kVectors>(product, panel);
+  product.rows == 1 ? multiply_panel<T, 1, kVectors>(product, panel)
+                    : multiply_panel<T, kTileRows, kVectors>(product, panel);
 }
 
 // For a panel whose rows cannot be loaded as vectors where they are.
@@ -137,9 +138,43 @@ T dot(const T* a, const T* b, int64_t length) {
   return sum_of_lanes(total);
 }
 
+// Short dot products, several at once, so that they share their loads and the sums of their lanes overlap.
+// Returns the first column that is left.
+template <class T>
+HWY_INLINE int64_t multiply_by_short_dots(const Product<T>& product) {
+  constexpr int kColumns = 4;
+  const int64_t stride = product.right.column_stride;
+  int64_t column = 0;
+  for (; column + kColumns <= product.columns; column += kColumns) {
+    const T* right = product.right.data + column * stride;
+    for (int64_t row = 0; row < product.rows; ++row) {
+      const T* left = product.left.data + row * product.left.row_stride;
+      Vector<T> totals[kColumns] = {zeros<T>(), zeros<T>(), zeros<T>(), zeros<T>()};
+      int64_t at = 0;
+      for (; at + kLanes<T> <= product.depth; at += kLanes<T>) {
+        const Vector<T> factors = load(left + at);
+#pragma GCC unroll 4
+        for (int c = 0; c < kColumns; ++c) totals[c] = multiply_add(factors, load(right + c * stride + at), totals[c]);
+      }
+      if (const int64_t rest = product.depth - at; rest > 0) {
+        const Vector<T> factors = load_first(left + at, rest);
+#pragma GCC unroll 4
+        for (int c = 0; c < kColumns; ++c)
+          totals[c] = multiply_add(factors, load_first(right + c * stride + at, rest), totals[c]);
+      }
+      T* result = product.result + row * product.result_stride + column;
+#pragma GCC unroll 4
+      for (int c = 0; c < kColumns; ++c)
+        result[c] = sum_of_lanes(totals[c]) + (product.bias == nullptr ? 0 : product.bias[column + c]);
+    }
+  }
+  return column;
+}
+
 template <class T>
 HWY_NOINLINE void multiply_by_dots(const Product<T>& product) {
-  for (int64_t column = 0; column < product.columns; ++column) {
+  const int64_t first = product.depth <= 64 * kLanes<T> ? multiply_by_short_dots(product) : 0;
+  for (int64_t column = first; column < product.columns; ++column) {
     const T* right = product.right.data + column * product.right.column_stride;
     const T bias = product.bias == nullptr ? 0 : product.bias[column];
     for (int64_t row = 0; row < product.rows; ++row) {

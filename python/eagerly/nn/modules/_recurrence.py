@@ -7,7 +7,7 @@ make the backward pass quadratic in the length.
 from __future__ import annotations
 
 from eagerly import Tensor
-from eagerly._C_ops import addmm, cat, stack
+from eagerly._C_ops import _lstm, addmm, cat, stack
 from eagerly.nn.functional import linear
 from eagerly.nn.modules._rnn_cells import gru_update, lstm_update
 
@@ -81,6 +81,11 @@ def run_padded(
     mode: str, input: Tensor, state: State, weights: Weights, reverse: bool, time: int
 ) -> tuple[Tensor, State]:
     """The outputs and the last state, for a batch whose steps lie along the dimension `time`."""
+    if mode == "LSTM" and "weight_hr" not in weights:
+        gates = _projected(input.transpose(0, time), weights)
+        hiddens, cells = _lstm(gates, state[0], state[1], weights["weight_hh"], reverse)
+        last = 0 if reverse else -1
+        return hiddens.transpose(0, time), (hiddens[last], cells[last])
     step, inputs = _steps(mode, input, weights, lambda sequence: sequence.unbind(time))
     outputs = []
     for x in reversed(inputs) if reverse else inputs:
