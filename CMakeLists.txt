@@ -48,6 +48,7 @@ add_subdirectory(dispatch)
 add_subdirectory(autograd)
 add_subdirectory(ops)
 add_subdirectory(backends/cpu)
+add_subdirectory(backends/mpi)
 
 # The core, which knows nothing of Python.
 add_library(eagerly SHARED)

@@ -124,12 +124,12 @@ def _build_ops(options: argparse.Namespace) -> int:
 
 
 def _run_script(options: argparse.Namespace) -> int:
-    """Becomes `python SCRIPT`, so that signals, tracebacks and the exit status are the script's own."""
+    """Becomes `python SCRIPT` or mpirun, so that signals, tracebacks and the exit status are its own."""
     import subprocess
 
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     if not command:
-        return _refuse("run needs a script: eagerly run [--as-torch] SCRIPT [ARGS...]")
+        return _refuse("run needs a script: eagerly run [OPTIONS] SCRIPT [ARGS...]")
     if not os.path.exists(command[0]):
         return _refuse(f"there is no script '{command[0]}'")
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
@@ -142,7 +142,17 @@ def _run_script(options: argparse.Namespace) -> int:
         if sys.flags.ignore_environment:
             return _refuse("--as-torch works through PYTHONPATH, which Python's options -E and -I turn off")
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [SITE, environment.get("PYTHONPATH")]))
-    return os.execve(sys.executable, [sys.executable, *flags, "--", *command], environment)
+    command = [sys.executable, *flags, "--", *command]
+    if options.nproc is not None:
+        from eagerly.distributed._launcher import launch_command
+
+        try:
+            command, environment = launch_command(command, options.nproc, options.hosts, environment)
+        except (ValueError, RuntimeError) as error:
+            return _refuse(error)
+    elif options.hosts is not None:
+        return _refuse("--hosts needs --nproc, the number of ranks on all hosts together")
+    return os.execve(command[0], command, environment)
 
 
 def _add_backend_commands(parser: argparse.ArgumentParser) -> None:
@@ -181,7 +191,9 @@ def _parser() -> argparse.ArgumentParser:
     subject.add_argument("op", nargs="?", metavar="OP", help="show what a kernel for this op gets and does")
     subject.add_argument("--cmake-dir", action="store_true", help="show the folder for find_package(eagerly)")
     info.set_defaults(run=_info)
-    run = commands.add_parser("run", help="run a Python script", usage="eagerly run [-h] [--as-torch] SCRIPT [ARGS...]")
+    run = commands.add_parser("run", help="run a Python script", usage="eagerly run [OPTIONS] SCRIPT [ARGS...]")
+    run.add_argument("--nproc", type=int, metavar="N", help="start N ranks in all, through mpirun")
+    run.add_argument("--hosts", metavar="A,B", help="share the ranks out among these hosts, evenly or as in A:4,B:2")
     run.add_argument("--as-torch", action="store_true", help="make `import torch` give Eagerly, in child processes too")
     run.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT [ARGS...]", help="as for python")
     run.set_defaults(run=_run_script)

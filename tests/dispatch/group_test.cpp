@@ -90,31 +90,26 @@ class Groups : public RuntimeTest {
   }
 };
 
+bool run_on(const Group& group, int32_t kind, const Tensor& output, const Tensor& input, int32_t peer = 0) {
+  return group.run("test",
+                   {sizeof(eg_collective), kind, EG_REDUCE_SUM, peer, input.description(), output.description()});
+}
+
 TEST_F(Groups, ExchangeTensors) {
   on_each_rank([](const Group& group, double rank) {
     const Tensor own = vector_of({rank, 10 * rank, 1});
     const Tensor all = ops::empty({9});
     const Tensor part = ops::empty({1});
-    group.all_gather(all, own);
+    const Tensor tail = ops::slice(own, 0, 1);
+    EXPECT_TRUE(run_on(group, EG_ALL_GATHER, all, own));
     EXPECT_EQ(values_of(all), Values({0, 0, 1, 1, 10, 1, 2, 20, 1}));
-    group.reduce_scatter(part, own);
+    EXPECT_TRUE(run_on(group, EG_REDUCE_SCATTER, part, own));
     EXPECT_EQ(values_of(part), Values({rank == 1 ? 30.0 : 3.0}));
-    group.broadcast(ops::slice(own, 0, 1), 2);
+    EXPECT_TRUE(run_on(group, EG_BROADCAST, tail, tail, 2));
     EXPECT_EQ(values_of(own), Values({rank, 20, 1}));
-    const uint32_t version = own.version().get();
-    group.all_reduce(own);
+    EXPECT_TRUE(run_on(group, EG_ALL_REDUCE, own, own));
     EXPECT_EQ(values_of(own), Values({3, 60, 3}));
-    EXPECT_GT(own.version().get(), version);
-  });
-}
-
-TEST_F(Groups, RefuseBadCallsBeforeAnyMemberWaits) {
-  on_each_rank([](const Group& group, double /*rank*/) {
-    const Tensor own = vector_of({1, 2, 3, 4});
-    EXPECT_TRUE(raises("4 elements are not 3 parts of 4", [&] { group.all_gather(own, own); }));
-    EXPECT_TRUE(raises("has no rank 3", [&] { group.broadcast(own, 3); }));
-    EXPECT_TRUE(raises("must be contiguous", [&] { group.all_reduce(ops::t(ops::view(own, {2, 2}))); }));
-    EXPECT_TRUE(raises("does not support this call in float32", [&] { group.send(own, 0); }));
+    EXPECT_FALSE(run_on(group, EG_SEND, Tensor(), own));
   });
 }
 

@@ -1,10 +1,10 @@
-// One member's end of a group of devices that exchange tensors. Nothing here records.
+// One member's end of a group that a device's own collectives serve. It touches no handles.
 #pragma once
 
 #include <functional>
 #include <span>
 
-#include "eagerly/dispatch/tensor.h"
+#include "eagerly/dispatch/backends.h"
 
 namespace eagerly {
 
@@ -19,20 +19,12 @@ class Group {
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
 
-  // The tensors must be contiguous and on the group's device. A reduction is one of EG_REDUCE_*.
-  void all_reduce(const Tensor& tensor, int32_t reduction = EG_REDUCE_SUM) const;
-  void broadcast(const Tensor& tensor, int32_t source) const;
-  void all_gather(const Tensor& output, const Tensor& input) const;
-  void reduce_scatter(const Tensor& output, const Tensor& input, int32_t reduction = EG_REDUCE_SUM) const;
-  void send(const Tensor& tensor, int32_t destination) const;
-  void receive(const Tensor& tensor, int32_t source) const;
+  Device device() const { return device_; }
+  // The call must be as backend.h describes. Returns false if the device declines it.
+  bool run(const char* name, const eg_collective& call) const;
 
  private:
-  void require_parts(const char* name, const Tensor& whole, const Tensor& part) const;
-  void run(const char* name, eg_collective call, const Tensor& input, const Tensor& output) const;
-
   Device device_;
-  int32_t size_;
   eg_collectives table_;
   void* handle_ = nullptr;
 };

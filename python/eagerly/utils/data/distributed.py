@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import Any, TypeVar
 
-from eagerly import Generator
+from eagerly import Generator, distributed
 from eagerly.utils.data.sampler import Sampler, count_batches, permutation
 
 _T_co = TypeVar("_T_co", covariant=True)
@@ -27,8 +27,8 @@ class DistributedSampler(Sampler[_T_co]):
         seed: int = 0,
         drop_last: bool = False,
     ) -> None:
-        if num_replicas is None or rank is None:
-            raise RuntimeError("DistributedSampler: there is no process group to ask; pass num_replicas and rank")
+        num_replicas = distributed.get_world_size() if num_replicas is None else num_replicas
+        rank = distributed.get_rank() if rank is None else rank
         if not 0 <= rank < num_replicas:
             raise ValueError(f"DistributedSampler: the rank must be from 0 to {num_replicas - 1}, got {rank}")
         self.dataset, self.num_replicas, self.rank = dataset, num_replicas, rank

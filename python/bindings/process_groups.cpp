@@ -1,0 +1,26 @@
+// What `eagerly.distributed` builds its groups from. The collectives themselves are ops.
+#include <pybind11/stl.h>
+
+#include "eagerly/dispatch/process_group.h"
+#include "pybind.h"
+
+namespace eagerly::python {
+
+void bind_process_groups(py::module_& module) {
+  py::class_<Work, std::shared_ptr<Work>>(module, "WorkHandle", py::is_final())
+      .def("wait", &Work::wait)
+      .def("is_completed", &Work::is_completed);
+  py::class_<ProcessGroup, std::shared_ptr<ProcessGroup>>(module, "GroupHandle", py::is_final())
+      .def_property_readonly("id", &ProcessGroup::id)
+      .def_property_readonly("rank", &ProcessGroup::rank)
+      .def_property_readonly("spans_hosts", &ProcessGroup::spans_hosts)
+      .def_property_readonly("traffic", [](ProcessGroup& self) { return self.traffic().load(); })
+      .def("set_timeout", &ProcessGroup::set_timeout)
+      .def("next_sender", &ProcessGroup::next_sender)
+      .def("destroy", &ProcessGroup::destroy);
+  module.def("join_job", ProcessGroup::join_job);
+  module.def("make_group", ProcessGroup::make);
+  module.def("take_latest_work", [] { return std::exchange(latest_work(), nullptr); });
+}
+
+}  // namespace eagerly::python
