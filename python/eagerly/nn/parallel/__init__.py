@@ -1,5 +1,9 @@
-"""Running a module on devices."""
+"""Running a module on devices and ranks."""
 
-from eagerly.nn.parallel.data_parallel import DataParallel
+from eagerly._deferred import defer
 
-__all__ = ["DataParallel"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from eagerly.nn.parallel._public import *
+else:
+    defer(globals())
