@@ -24,7 +24,7 @@ INCLUDE = BUILD / "tidy" / "include"
 # Generated headers, under build/, are left out.
 OWN_HEADERS = f"^{re.escape(str(ROOT))}/(autograd|backends|dispatch|ops|python|tests)/"
 CLANG_TIDY = [
-    "clang-tidy-16",
+    "clang-tidy-22",
     "--quiet",
     f"-p={BUILD / 'tidy'}",
     f"--header-filter={OWN_HEADERS}",

@@ -181,7 +181,9 @@ bool are_ldl_pivots(const int32_t* pivots, int32_t n) {
   for (int32_t i = 0; i < n; ++i) {
     const int32_t pivot = pivots[i];
     if (pivot == 0 || pivot > n || pivot < -n) return false;
-    if (pivot < 0 && (++i == n || pivots[i] != pivot)) return false;
+    if (pivot >= 0) continue;
+    ++i;
+    if (i == n || pivots[i] != pivot) return false;
   }
   return true;
 }

@@ -132,7 +132,10 @@ void prepare_values(const Op& op, const ElementwisePlan& plan, uint32_t flags, c
       continue;
     }
     Tensor replacement = stand_in(op, plan, i, flags, output);
-    values[i] = replacement.defined() ? Value(stand_ins.emplace_back(std::move(replacement))) : plan.arguments[i];
+    values[i] = plan.arguments[i];
+    if (!replacement.defined()) continue;
+    stand_ins.push_back(std::move(replacement));
+    values[i] = Value(stand_ins.back());
   }
   values[count] = Value(output);
 }

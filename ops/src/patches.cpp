@@ -89,6 +89,7 @@ Tensor im2col_composite(const Tensor& input, IntList count, IntList kernel_size,
   // Each axis adds its taps after those of the earlier ones.
   for (int64_t axis = 0; axis < windows.axes(); ++axis) {
     std::vector<Tensor> taps;
+    taps.reserve(kernel_size[axis]);
     for (int64_t tap = 0; tap < kernel_size[axis]; ++tap) {
       taps.push_back(under_tap(columns, axis - windows.axes(), windows, axis, tap));
     }

@@ -58,7 +58,7 @@ eg_device toy_device() {
   device.free = [](void*, int32_t, void* memory) { delete static_cast<Block*>(memory); };
   device.copy = [](void*, int32_t, int32_t direction, void* memory, size_t offset, void* host,
                    size_t bytes) -> eg_status {
-    void* own = static_cast<Block*>(memory)->data() + offset / sizeof(float);
+    void* own = reinterpret_cast<char*>(static_cast<Block*>(memory)->data()) + offset;
     direction == EG_COPY_TO_DEVICE ? std::memcpy(own, host, bytes) : std::memcpy(host, own, bytes);
     return EG_OK;
   };
