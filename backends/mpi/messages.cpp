@@ -36,7 +36,7 @@ Job& job() {
 
 std::unique_lock<std::mutex> enter() {
   std::unique_lock lock(job().mutex);
-  if (!job().is_usable) throw std::runtime_error("this rank has lost touch with the others");
+  if (!job().is_usable) throw std::runtime_error("this rank lost touch with the others when an earlier wait failed");
   return lock;
 }
 

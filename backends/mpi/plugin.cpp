@@ -77,6 +77,8 @@ eg_status start(double timeout, int32_t* rank, int32_t* size) {
   });
 }
 
+int32_t host_of(int32_t rank) { return job().hosts[rank]; }
+
 eg_status exchange(int32_t channel, const eg_parcel* parcels, int32_t count) {
   return reporting(nullptr, [&] {
     Messages messages(job().channels);
@@ -150,7 +152,7 @@ eg_status init(const eg_host* services) {
 EG_PLUGIN(init);
 EG_EXPORT const eg_transport_table eg_transport = {
     .start = start,
-    .host_of = [](int32_t rank) { return job().hosts[rank]; },
+    .host_of = host_of,
     .set_patience = set_patience,
     .exchange = exchange,
     .notify = notify,

@@ -13,6 +13,9 @@ namespace {
 
 using Kind = Collective::Kind;
 
+// A member's last message may trail the news that it has left. And if it left on an error, it should get to print that.
+constexpr std::chrono::milliseconds kGraceAfterDeparture{500};
+
 constexpr std::array<std::pair<std::string_view, int32_t>, 8> kReductions = {{{"sum", EG_REDUCE_SUM},
                                                                               {"avg", EG_REDUCE_AVERAGE},
                                                                               {"product", EG_REDUCE_PRODUCT},
@@ -37,7 +40,7 @@ std::byte* first_byte(const eg_tensor& tensor) {
 
 constinit Job job;
 
-std::string_view to_string(Kind kind) {
+const char* to_string(Kind kind) {
   constexpr std::array kNames = {"all_reduce", "broadcast", "all_gather", "reduce_scatter",
                                  "send",       "recv",      "all_to_all", "barrier"};
   return kNames[static_cast<size_t>(kind)];
@@ -108,12 +111,15 @@ void Meeting::keep_waiting(std::span<const int32_t> awaited, double seconds) {
     fail(ErrorKind::kRuntime, "rank {} was interrupted in {}", job.rank, intent_.describe());
   }
   job.transport->set_patience(&patience_);  // a signal handler may have used another group
-  // A member's last message may trail the news that it has left, so this believes the news only when it is old.
-  require(departed_ < 0 || std::ranges::count(awaited, departed_) == 0 || has_met_,
-          "the ranks disagree: rank {} calls {}, but rank {} has finished its script or destroyed the group", job.rank,
-          intent_.describe(), departed_);
-  for (const int32_t rank : awaited) {
-    if (!has_met_ && job.transport->has_message(venue_.departures, rank) != 0) departed_ = rank;
+  const auto has_left = [&](int32_t rank) { return job.transport->has_message(venue_.departures, rank) != 0; };
+  const auto departed = has_met_ ? awaited.end() : std::ranges::find_if(awaited, has_left);
+  const auto now = std::chrono::steady_clock::now();
+  if (departed == awaited.end() || !departure_seen_) {
+    departure_seen_ = departed == awaited.end() ? std::nullopt : std::optional(now);
+  } else if (now - *departure_seen_ > kGraceAfterDeparture) {
+    fail(ErrorKind::kRuntime,
+         "the ranks disagree: rank {} calls {}, but rank {} has finished its script or destroyed the group", job.rank,
+         intent_.describe(), *departed);
   }
   if (seconds < timeout_) return;
   const std::set<int32_t> ranks(awaited.begin(), awaited.end());

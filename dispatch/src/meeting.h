@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <chrono>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,7 +77,7 @@ class Meeting {
   Interruptible* caller_;
   eg_patience patience_;
   bool has_met_ = false;
-  int32_t departed_ = -1;
+  std::optional<std::chrono::steady_clock::time_point> departure_seen_;
   std::exception_ptr reason_;
 };
 

@@ -126,7 +126,7 @@ class Party::Transfer final : public Work {
   void move_data(Party& party, Meeting& meeting, Device device) {
     if (intent_.kind == Kind::kAllToAll) return meeting.all_to_all(*call_.output, *call_.input, sizes_);
     if (intent_.numel == 0) return;
-    is_declined = !party.group_on(device, meeting).run(to_string(intent_.kind).data(), call_);
+    is_declined = !party.group_on(device, meeting).run(to_string(intent_.kind), call_);
     require(!is_declined || device != Device(), "{}: the host's collectives do not support this call", intent_.kind);
   }
 

@@ -13,6 +13,7 @@ class Party {
   // The call is checked, and its peer counts within the party.
   std::shared_ptr<Work> run(const Collective& call, double timeout, bool in_background);
   void wait_for_all();
+  bool is_idle() { return unfinished().empty(); }
   // For the end of the process. Returns the message of a failure that nobody has heard of, if there is one.
   std::string drain();
 

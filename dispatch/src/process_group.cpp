@@ -128,7 +128,7 @@ void ProcessGroup::check(const Collective& call) const {
     fail(ErrorKind::kValue, "{}: a rank cannot send to itself", kind);
   }
   require_tag(call.tag);
-  if (output.defined()) require_writable(to_string(kind).data(), output);
+  if (output.defined()) require_writable(to_string(kind), output);
   if (!output.defined() || !input.defined()) return;
   require(output.dtype() == input.dtype(), "{}: the output is {}, but the input is {}", kind, output.dtype(),
           input.dtype());
@@ -204,7 +204,7 @@ int32_t ProcessGroup::next_sender(int64_t tag) {
     require(may_come, "recv: no other rank is left in the group");
     const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
     require(waited.count() < timeout_, "rank {} timed out after {} s in recv, waiting for any rank", job.rank,
-            timeout_.load());
+            timeout_);
     std::this_thread::sleep_for(std::chrono::duration<double>(std::min(waited.count() / 8, 0.002)));
     if (caller.is_interrupted()) caller.pass_on();
   }
@@ -223,6 +223,8 @@ void ProcessGroup::announce_departure() const {
     if (size() > 1 && rank != job.rank) job.transport->notify(first_channel(id_) + kDepartures, rank);
   }
 }
+
+bool ProcessGroup::is_idle() { return std::ranges::all_of(parties(), &Party::is_idle); }
 
 void ProcessGroup::destroy() {
   if (job.is_forked) return;

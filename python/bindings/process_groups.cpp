@@ -15,7 +15,7 @@ void bind_process_groups(py::module_& module) {
       .def_property_readonly("rank", &ProcessGroup::rank)
       .def_property_readonly("spans_hosts", &ProcessGroup::spans_hosts)
       .def_property_readonly("traffic", [](ProcessGroup& self) { return self.traffic().load(); })
-      .def("set_timeout", &ProcessGroup::set_timeout)
+      .def("is_idle", &ProcessGroup::is_idle)
       .def("next_sender", &ProcessGroup::next_sender)
       .def("destroy", &ProcessGroup::destroy);
   module.def("join_job", ProcessGroup::join_job);

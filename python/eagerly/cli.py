@@ -155,6 +155,18 @@ def _run_script(options: argparse.Namespace) -> int:
     return os.execve(command[0], command, environment)
 
 
+def _merge_checkpoint(options: argparse.Namespace) -> int:
+    from eagerly.serialization.errors import LoadError
+    from eagerly.zero.checkpoint.merging import merge
+
+    try:
+        count = merge(options.folder, options.out)
+    except (LoadError, OSError, ValueError) as error:
+        return _refuse(error, 1)
+    print(f"Wrote {count} keys. Next:\n  model.load_state_dict(eagerly.load({options.out!r}))")
+    return 0
+
+
 def _add_backend_commands(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     new = commands.add_parser("new", help="write a C project for a new device, which works as it is")
@@ -205,6 +217,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     build.add_argument("--out", type=Path, required=True, metavar="DIR")
     build.set_defaults(run=_build_ops)
+    zero = commands.add_parser("zero", help="merge a checkpoint").add_subparsers(required=True, metavar="COMMAND")
+    merge = zero.add_parser("merge", help="write the model of a checkpoint from zero.save as one safetensors file")
+    merge.add_argument("folder", metavar="DIR")
+    merge.add_argument("out", metavar="OUT.safetensors")
+    merge.set_defaults(run=_merge_checkpoint)
     return parser
 
 

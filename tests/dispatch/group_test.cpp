@@ -30,7 +30,10 @@ eg_status join(void* /*data*/, int32_t /*index*/, const eg_membership* membershi
   const auto own = std::make_shared<Table>();
   const auto* address = &own;
   std::array<const std::shared_ptr<Table>*, kSize> all{};
-  const auto exchange = [&] { return membership->exchange(membership->closure, &address, all.data(), sizeof(void*)); };
+  const auto exchange = [&] {
+    return membership->exchange(membership->closure, static_cast<const void*>(&address), static_cast<void*>(all.data()),
+                                sizeof(void*));
+  };
   if (exchange() != EG_OK) return EG_ERROR;
   *group = new Member{*all[0], membership->rank};
   return exchange();  // the first member's table must last until all have a share in it

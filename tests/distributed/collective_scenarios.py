@@ -275,6 +275,17 @@ def a_device_uses_its_own_collectives_unless_it_declines(rank, size):
 
 
 @scenario
+def reading_an_argument_may_take_a_collective_of_its_own(rank, size):
+    eagerly.manual_seed(0)
+    layer = eagerly.nn.Linear(4, 3)
+    weight, whole = layer.weight.detach().clone(), eagerly.empty(size, 3, 4)
+    layer, _ = eagerly.zero.shard(layer, eagerly.optim.SGD(layer.parameters(), lr=1), stage=3)
+    dist.barrier(async_op=True)
+    dist.all_gather_into_tensor(whole, layer.weight, async_op=True).wait()
+    assert eagerly.equal(whole, weight.expand(size, 3, 4))
+
+
+@scenario
 def the_sampler_asks_the_world(rank, size):
     assert list(eagerly.utils.data.DistributedSampler(range(2 * size), shuffle=False)) == [rank, rank + size]
 
@@ -287,6 +298,25 @@ def a_forked_child_is_refused(rank, size):
         finally:
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+@scenario
+def a_sync_batch_norm_is_one_norm_of_all_batches(rank, size):
+    batches = [data(other, 6 * other, eagerly.float64).view(other, 3, 2) + 1000 for other in range(size + 1)]
+    batches[1] = eagerly.cat([batches[1], batches.pop()])  # rank 0 has none
+    synced, whole = eagerly.nn.SyncBatchNorm(3).double(), eagerly.nn.BatchNorm1d(3).double()
+    inputs = eagerly.cat([batch.requires_grad_() for batch in batches])
+    outputs = whole(inputs)
+    outputs.sin().sum().backward()
+    expected = outputs.split([len(batch) for batch in batches])[rank]
+    own = batches[rank].detach().requires_grad_()
+    actual = synced(own)
+    actual.sin().sum().backward()
+    dist.all_reduce(synced.weight.grad)
+    eagerly.testing.assert_close(
+        (actual, own.grad, synced.weight.grad, synced.state_dict()),
+        (expected, batches[rank].grad, whole.weight.grad, whole.state_dict()),
+    )
 
 
 @scenario

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 
 def launch(nproc, script_path, *args, env=None, timeout=240, options=(), prefix=()):
@@ -16,6 +17,9 @@ def launch(nproc, script_path, *args, env=None, timeout=240, options=(), prefix=
             output, errors = job.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             job.terminate()  # unlike a kill, this lets mpirun end the ranks
-            output, errors = job.communicate()
+            with suppress(subprocess.TimeoutExpired):
+                job.wait(10)
+            job.kill()
+            output, errors = job.communicate(timeout=10)
             raise AssertionError(f"the job hung for {timeout} s\n{output[-4000:]}\n{errors[-4000:]}") from None
     return subprocess.CompletedProcess(job.args, job.returncode, output, errors)

@@ -59,6 +59,20 @@ def test_one_rank_ends_the_job(failure_of, mishap, cause):
     assert re.search(cause, errors), errors
 
 
+def test_cleaning_up_does_not_hold_an_exception_back(failure_of):
+    errors = failure_of("""
+        dist.init_process_group()
+        try:
+            if rank == 1:
+                dist.irecv(ones, 0)
+                raise KeyError("no such luck")
+            dist.barrier()
+        finally:
+            dist.destroy_process_group()
+    """)
+    assert "KeyError: 'no such luck'" in errors
+
+
 def test_a_stalled_rank_is_named(failure_of):
     source = """
         dist.init_process_group()

@@ -9,7 +9,7 @@ from launching import launch
 
 HERE = Path(__file__).parent
 ISOLATED = ["unshare", "--map-root-user", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"]
-WAYS = ["all_reduce"]
+WAYS = ["all_reduce", "0", "1", "2", "3"]  # by hand, and at each stage of `zero.shard`
 
 
 @pytest.fixture(autouse=True, scope="module")

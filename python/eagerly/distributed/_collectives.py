@@ -83,7 +83,9 @@ def broadcast(
     tensor: Tensor, src: int | None = None, group: Group = None, async_op: bool = False, group_src: int | None = None
 ) -> Work | None:
     found = member_of(group)
-    return None if found is None else found._broadcast(tensor, peer_in(found, src, group_src), label="", async_op=async_op)
+    return (
+        None if found is None else found._broadcast(tensor, peer_in(found, src, group_src), label="", async_op=async_op)
+    )
 
 
 def all_gather_into_tensor(

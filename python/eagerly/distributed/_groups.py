@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -128,7 +129,9 @@ def destroy_process_group(group: ProcessGroup | None = None) -> None:
     if found not in _groups:
         raise ValueError("destroy_process_group: the group is already destroyed")
     for each in _groups[::-1] if found is GroupMember.WORLD else [found]:
-        each._handle.destroy()
+        # In a `finally`, a wait for collectives that the others may never join would hold the exception back.
+        if sys.exc_info()[1] is None or each._handle.is_idle():
+            each._handle.destroy()
         _groups.remove(each)
     if found is GroupMember.WORLD:
         GroupMember.WORLD = None

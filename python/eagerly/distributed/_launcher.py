@@ -65,12 +65,16 @@ def launch_command(
         alone = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1"}
         return list(command), {**environment, **alone}
     options = ["-n", str(nproc), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-    if hosts is not None:
-        options += ["--host", _slots(hosts, nproc), "--map-by", "slot"]
+    options += ["--host", _slots("localhost" if hosts is None else hosts, nproc), "--map-by", "slot"]
+    settings = dict(_SETTINGS)
+    if hosts is None:
+        # Jobs that share a folder can remove it under one another's feet.
+        folder = os.path.join(environment.get("TMPDIR") or "/tmp", f"eagerly.{os.urandom(6).hex()}")
+        settings |= _ONE_HOST_SETTINGS | {"OMPI_MCA_orte_top_session_dir": folder}
+    else:
         options += [word for name in environment if _FORWARDED.fullmatch(name) for word in ("-x", name)]
     require_plugin()
     mpirun = shutil.which("mpirun.openmpi") or shutil.which("mpirun")
     if mpirun is None:
         raise RuntimeError("there is no mpirun on the PATH; to get it, run `apt-get install openmpi-bin`")
-    settings = _SETTINGS | (_ONE_HOST_SETTINGS if hosts is None else {})
     return [mpirun, *options, "/bin/sh", "-c", _PROLOGUE, "eagerly", *command], {**settings, **environment}

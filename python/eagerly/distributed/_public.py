@@ -44,7 +44,8 @@ group = GroupMember
 
 
 def is_gloo_available() -> bool:
-    return False
+    """True, since `init_process_group("gloo")` works, though through MPI."""
+    return True
 
 
 def is_nccl_available() -> bool:

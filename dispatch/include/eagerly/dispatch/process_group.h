@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +36,7 @@ struct Collective {
   IntList output_sizes = {};  // the elements that an all-to-all takes from each member, and gives to each
   IntList input_sizes = {};
 };
-std::string_view to_string(Collective::Kind kind);
+const char* to_string(Collective::Kind kind);
 
 // A collective that runs in the background. Its output is complete once one of these has returned true.
 class Work {
@@ -69,13 +68,13 @@ class ProcessGroup {
   bool spans_hosts() const;
   // In elements: twice the tensor of an all-reduce, and the larger tensor of any other call.
   std::atomic<int64_t>& traffic() { return traffic_; }
-  void set_timeout(double seconds) { timeout_ = seconds; }
 
   // Collectives run in the order of these calls, as do the messages from one member to another under one tag. Returns
   // null if the collective is over, which it is unless `in_background`.
   std::shared_ptr<Work> run(const Collective& call, bool in_background);
   // Waits until some member is sending to this one under the tag.
   int32_t next_sender(int64_t tag);
+  bool is_idle();
   // Waits for this member's calls. Others that still wait for it will fail.
   void destroy();
 
@@ -90,7 +89,7 @@ class ProcessGroup {
   int64_t id_;
   std::vector<int32_t> members_;
   int32_t rank_;
-  std::atomic<double> timeout_;
+  double timeout_;
   std::atomic<int64_t> traffic_ = 0;
   std::mutex mutex_;
   std::map<std::pair<int32_t, int64_t>, std::unique_ptr<Party>> parties_;  // by channel and other end
