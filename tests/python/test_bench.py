@@ -1,5 +1,6 @@
 """The benchmark's statements and verdicts. Nothing is timed."""
 
+import dataclasses
 import importlib
 from pathlib import Path
 
@@ -73,3 +74,17 @@ def test_each_program_runs_and_those_that_train_lower_their_loss(bench):
 def test_each_target_for_programs_is_judged_alone(bench, times, met):
     rows = [bench("contest").Row("program", None, 1.0, time) for time in times]
     assert [verdict.met for verdict in bench("targets").judge_programs(rows)] == met
+
+
+@pytest.mark.parametrize(
+    ("changes", "met"),
+    [({}, [1, 1, 1]), ({"allocated": 445}, [0, 1, 1]), ({"resident": 650}, [1, 0, 1]), ({"traffic": 200}, [1, 1, 0])],
+)
+def test_sharded_footprints_are_held_to_the_formulas(bench, changes, met):
+    footprint = bench("sharding.jobs").Footprint
+    sizes = [1600, 1000, 700, 400]  # 16P, 8P + 8P/N, 4P + 12P/N and 16P/N for P = 100 and N = 4
+    stages = [
+        footprint(stage, 100, size, size, size + 50, 200 + 100 * (stage == 3)) for stage, size in enumerate(sizes)
+    ]
+    stages[3] = dataclasses.replace(stages[3], **changes)
+    assert [verdict.met for verdict in bench("targets").judge_footprints(stages)] == met

@@ -18,7 +18,7 @@ from examples import models
 from examples.models import attention
 from tools.nightly import __main__ as command
 from tools.nightly import reference, relu_sides, rule, trial
-from tools.nightly.cases import CASES
+from tools.nightly.cases import CASES, SHARDED
 from tools.nightly.workers import Worker, call
 
 # In this process, where a test can plant a fault and PyTorch is imported only once.
@@ -35,9 +35,10 @@ def test_a_tiny_model_matches(name):
     results = trial.check(CASES[name], True, OURS, REFERENCE)
     assert [(r.start, r.faults, r.misses) for r in results] == [(start, [], []) for start in CASES[name].starts]
     for result in results:
-        assert {"outputs", "gradients", "losses"} <= {difference.kind for difference in result.differences}
+        kinds = {"gradients", "losses"} | (set() if result.start == SHARDED else {"outputs"})
+        assert kinds <= {difference.kind for difference in result.differences}
         assert len(result.losses["Eagerly"]) == 6
-        assert bool(result.texts) == CASES[name].generates
+        assert bool(result.texts) == (CASES[name].generates and result.start != SHARDED)
 
 
 def with_larger_gradient(x):

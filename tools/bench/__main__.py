@@ -13,8 +13,9 @@ from . import cases, layers, targets
 from .contest import BenchError, Contest, Row, Worker
 from .extensions import time_extensions
 from .report import Report
+from .sharding import jobs
 
-GROUPS = ("small", "large", "layers", "programs", "extensions", "import", "memory")
+GROUPS = ("small", "large", "layers", "programs", "extensions", "import", "memory", "sharding", "sharded-memory")
 
 
 def positive(text: str) -> int:
@@ -103,6 +104,16 @@ def run(contest: Contest, options: argparse.Namespace) -> list[targets.Verdict]:
     if "memory" in options.groups:
         with closing(Worker("eagerly", options.threads)) as worker:  # new, so that no freed block can hide a leak
             verdicts.append(targets.judge_memory(worker.ask("memory_growth", targets.MEMORY_OPS)))
+    if "sharding" in options.groups:
+        steps = {
+            name: jobs.time_steps(name, options.threads, -(-options.rounds // 3)) for name in targets.SHARDED_FLOORS
+        }
+        report.rows(f"Sharded steps on {jobs.SPEED_RANKS} ranks", [row for rows in steps.values() for row in rows])
+        verdicts += targets.judge_sharded_steps(steps)
+    if "sharded-memory" in options.groups:
+        footprints = jobs.measure_footprints()
+        report.footprints(f"{footprints[0].parameters / 1e6:.1f}M parameters on {jobs.MEMORY_RANKS} ranks", footprints)
+        verdicts += targets.judge_footprints(footprints)
     if verdicts:
         partial = options.rows or options.sides != cases.SMALL_SIDES
         report.verdicts("Targets, on the chosen rows only" if partial else "Targets", verdicts)

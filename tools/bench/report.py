@@ -13,6 +13,7 @@ from rich.table import Column, Table
 
 from .contest import Row
 from .extensions import Pair
+from .sharding.jobs import Footprint
 from .targets import Verdict
 
 
@@ -76,6 +77,19 @@ class Report:
     def pairs(self, title: str, pairs: Sequence[Pair]) -> None:
         lines = [[p.name, _duration(p.builtin), _duration(p.extension), _ratio(p.extension / p.builtin)] for p in pairs]
         self._table(title, ["Call", "Built in", "Extension", "Cost"], lines, "lrrr")
+
+    def footprints(self, title: str, footprints: Sequence[Footprint]) -> None:
+        lines = [
+            [
+                str(each.stage),
+                *(f"{size / 2**20:,.0f} MiB" for size in (each.ideal_state, each.state, each.allocated, each.resident)),
+                f"{each.traffic / each.parameters:.2f}P",
+            ]
+            for each in footprints
+        ]
+        self._table(
+            title, ["Stage", "Formula", "Model state", "Allocated", "Peak resident", "Traffic"], lines, "lrrrrr"
+        )
 
     def verdicts(self, title: str, verdicts: Sequence[Verdict]) -> None:
         lines = [[verdict.target, verdict.measured, "met" if verdict.met else "MISSED"] for verdict in verdicts]

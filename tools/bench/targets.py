@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import geometric_mean
 
 from .contest import Row
 from .extensions import Pair
+from .sharding.jobs import Footprint
 
 MEMORY_OPS = 10**7
 MIB = 2**20
+SHARDED_FLOORS = {"MLP": 1.5, "GPT": 1.1}
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,19 @@ def judge_extensions(pairs: Sequence[Pair]) -> Verdict:
 def judge_memory(growth: int) -> Verdict:
     # A leak of one byte an op would be nearly 10 MiB.
     return Verdict(f"Memory: grows under 1 MiB over {MEMORY_OPS:,} small ops", f"{growth / 1024:.0f} KiB", growth < MIB)
+
+
+def judge_sharded_steps(steps: Mapping[str, Sequence[Row]]) -> list[Verdict]:
+    return [_over_torch(f"Sharded {name}: every stage", SHARDED_FLOORS[name], rows) for name, rows in steps.items()]
+
+
+def judge_footprints(footprints: Sequence[Footprint]) -> list[Verdict]:
+    state = max(abs(size / each.ideal_state - 1) for each in footprints for size in (each.state, each.allocated))
+    traffic = max(abs(each.traffic / each.ideal_traffic - 1) for each in footprints)
+    # Each stage must save, in resident memory, most of what it saves in state.
+    saved = min((a.resident - b.resident) / (a.ideal_state - b.ideal_state) for a, b in pairwise(footprints))
+    return [
+        Verdict("Sharded state: within 10% of its formula", f"{state:.1%} off at worst", state <= 0.1),
+        Verdict("Sharded state: each stage's peak falls by 0.8 of its saving", f"{saved:.2f} at worst", saved >= 0.8),
+        Verdict("Sharded traffic: within 10% of 2P, or 3P", f"{traffic:.1%} off at worst", traffic <= 0.1),
+    ]

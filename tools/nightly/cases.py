@@ -13,6 +13,7 @@ Config = dict[str, Any]
 Array = NDArray[Any]
 
 IGNORED = -100  # the label that cross_entropy skips
+SHARDED = "stage 3"  # a start that only trains; see sharded.py
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ _ALL = [
         next_tokens,
         tiny=_TINY | {"vocab_size": 256, "n_positions": 64, "bos_token_id": 0, "eos_token_id": 0},
         generates=True,
-        starts=("meta", "to_empty", "cpu"),
+        starts=("meta", "to_empty", "cpu", SHARDED),
     ),
     Case(
         "bert",

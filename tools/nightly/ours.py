@@ -8,7 +8,8 @@ from typing import Any
 import eagerly
 from examples import models
 
-from . import relu_sides
+from . import relu_sides, sharded
+from .cases import SHARDED
 from .procedure import NEW_TOKENS, Job, Procedure, Run
 
 
@@ -29,6 +30,8 @@ def build(job: Job, start: str) -> Any:
 
 
 def measure(job: Job, start: str, folder: Path) -> Run:
+    if start == SHARDED:
+        return sharded.measure(job, folder)
     run = Run(folder)
     model = build(job, start)
     procedure = Procedure(eagerly, model, lambda y: y if isinstance(y, tuple) else [y], job, run)

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from examples import models
 
-from .cases import Case
+from .cases import SHARDED, Case
 from .procedure import Job, Run
 from .rule import Difference, error_ratio, relative_difference
 
@@ -86,6 +86,8 @@ class Trial:
 
     def compare(self, run: Run, result: Result) -> None:
         ours, theirs = run.files(), self.theirs.files(self.rename)
+        if result.start == SHARDED:
+            theirs = {key: path for key, path in theirs.items() if key[0] != "outputs"}
         for key in sorted(ours.keys() ^ theirs.keys()):
             result.faults.append(f"only {'Eagerly' if key in ours else 'PyTorch'} has {key[1]} among its {key[0]}")
         found = {key: Difference(*key, relative_difference(ours[key], theirs[key])) for key in ours if key in theirs}
@@ -97,7 +99,7 @@ class Trial:
         for key in doubtful:
             found[key].error_ratio = error_ratio(ours[key], theirs[key], self.exact[key])
         result.differences = list(found.values())
-        if run.tokens != self.theirs.tokens:
+        if result.start != SHARDED and run.tokens != self.theirs.tokens:
             result.faults.append("the greedy texts differ")
 
     def judge(self, start: str) -> Result:
@@ -107,7 +109,7 @@ class Trial:
         for framework, run in {"Eagerly": ours, "PyTorch": self.theirs}.items():
             result.seconds[framework] = run.seconds
             result.losses[framework] = np.load(run.files()["losses", "by step"]).tolist()
-            if run.tokens and self.job.prompt:
+            if run.tokens and ours.tokens and self.job.prompt:
                 tokens = self.job.prompt + run.tokens
                 result.texts[framework] = self.tokenizer.decode(tokens) if self.tokenizer else str(tokens)
         shutil.rmtree(ours.folder)

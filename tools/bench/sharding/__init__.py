@@ -1,0 +1,1 @@
+"""Sharded training: its speed beside PyTorch's, and its memory and traffic beside the formulas."""
