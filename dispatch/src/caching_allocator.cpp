@@ -10,8 +10,8 @@
 namespace eagerly {
 namespace {
 
-// Each power of two is divided into eight bins.
-constexpr size_t kStepBits = 3;
+// Each power of two is divided into sixteen bins.
+constexpr size_t kStepBits = 4;
 constexpr size_t kSteps = size_t{1} << kStepBits;
 constexpr size_t kSmallestBlock = 256;
 constexpr size_t kBinCount = 64 * kSteps;

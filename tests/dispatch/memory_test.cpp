@@ -33,13 +33,13 @@ struct Heap {
   std::map<void*, size_t> blocks;
 };
 
-TEST(CachingAllocator, RoundsUpByAtMostAnEighthAndReusesBlocks) {
+TEST(CachingAllocator, RoundsUpByAtMostASixteenthAndReusesBlocks) {
   Heap heap(SIZE_MAX);
   CachingAllocator allocator(heap.device, Device());
   for (size_t bytes = 256; bytes < 100'000'000; bytes += bytes / 7) {
     void* memory = allocator.allocate(bytes);
     EXPECT_GE(heap.blocks[memory], bytes);
-    EXPECT_LE(heap.blocks[memory], bytes + bytes / 8);
+    EXPECT_LE(heap.blocks[memory], bytes + bytes / 16);
     allocator.free(memory, bytes);
     EXPECT_EQ(allocator.allocate(bytes), memory);
     allocator.free(memory, bytes);
