@@ -6,4 +6,15 @@ from eagerly.zero._init import Init
 from eagerly.zero._sharding import shard
 from eagerly.zero.checkpoint import load, save
 
-__all__ = ["Init", "MemoryReport", "full_state_dict", "gathered", "hooks", "load", "memory_report", "no_sync", "save", "shard"]
+__all__ = [
+    "Init",
+    "MemoryReport",
+    "full_state_dict",
+    "gathered",
+    "hooks",
+    "load",
+    "memory_report",
+    "no_sync",
+    "save",
+    "shard",
+]
