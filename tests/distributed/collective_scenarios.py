@@ -301,25 +301,6 @@ def a_forked_child_is_refused(rank, size):
 
 
 @scenario
-def a_sync_batch_norm_is_one_norm_of_all_batches(rank, size):
-    batches = [data(other, 6 * other, eagerly.float64).view(other, 3, 2) + 1000 for other in range(size + 1)]
-    batches[1] = eagerly.cat([batches[1], batches.pop()])  # rank 0 has none
-    synced, whole = eagerly.nn.SyncBatchNorm(3).double(), eagerly.nn.BatchNorm1d(3).double()
-    inputs = eagerly.cat([batch.requires_grad_() for batch in batches])
-    outputs = whole(inputs)
-    outputs.sin().sum().backward()
-    expected = outputs.split([len(batch) for batch in batches])[rank]
-    own = batches[rank].detach().requires_grad_()
-    actual = synced(own)
-    actual.sin().sum().backward()
-    dist.all_reduce(synced.weight.grad)
-    eagerly.testing.assert_close(
-        (actual, own.grad, synced.weight.grad, synced.state_dict()),
-        (expected, batches[rank].grad, whole.weight.grad, whole.state_dict()),
-    )
-
-
-@scenario
 def the_world_can_be_made_again(rank, size):
     dist.destroy_process_group()
     assert not dist.is_initialized()

@@ -14,15 +14,7 @@ import eagerly
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 
 # The starts of the names of the classes that are left out.
-ABSENT = (
-    "Container",
-    "CrossMapLRN2d",
-    "LazyBatchNorm",
-    "LazyConv",
-    "LazyInstanceNorm",
-    "LinearCrossEntropyOptions",
-    "SyncBatchNorm",
-)
+ABSENT = ("Container", "CrossMapLRN2d", "LinearCrossEntropyOptions")
 # They steer PyTorch's fused inference kernels.
 ABSENT_ATTRIBUTES = {"activation_relu_or_gelu", "use_nested_tensor"}
 LAYERS = list(dict.fromkeys(layer for layer, _ in CASES))
@@ -130,7 +122,8 @@ def test_every_class_of_pytorch_is_here_and_in_the_table():
     assert [name for name in classes if not hasattr(eagerly.nn, name)] == []
     others = ("container", "data_parallel", "module", "parameter")
     layers = {name for name, x in classes.items() if not x.__module__.endswith(others)}
-    assert layers - set(CLASSES) == {"LazyLinear", "RNNBase", "RNNCellBase"}
+    untabled = {name for name in layers - set(CLASSES) if not name.startswith("Lazy")}
+    assert untabled == {"RNNBase", "RNNCellBase", "SyncBatchNorm"}  # the last, like lazy layers, has scenarios
 
 
 @pytest.mark.parametrize(

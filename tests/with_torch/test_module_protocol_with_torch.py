@@ -307,6 +307,35 @@ def lazy_linear(lib, nn):
 
 
 @scenario
+def lazy_convolutions_and_norms(lib, nn):
+    log = []
+    for kind, args in ("Conv", (6, 2, 2)), ("ConvTranspose", (6, 2, 2)), ("BatchNorm", (0.5,)), ("InstanceNorm", ()):
+        for axes in 1, 2, 3:
+            make, options = getattr(nn, f"Lazy{kind}{axes}d"), {"groups": 2} if "Conv" in kind else {}
+            layer, loaded = make(*args, **options), make(*args, **options)
+            x = lib.arange(8.0 * 3**axes).sin().view(2, 4, *[3] * axes)
+            log += [repr(layer), list(layer.state_dict()), list(inspect.signature(make).parameters)]
+            first = layer(x)
+            log += [repr(layer), first.shape if "Conv" in kind else (first, layer.state_dict())]
+            loaded.load_state_dict(filled(lib, layer).state_dict())
+            # PyTorch's instance norm does not learn its size from a state dict.
+            log.append((copy.deepcopy(layer) if lib is torch and kind == "InstanceNorm" else loaded)(x))
+    lazy = nn.LazyConv2d(2, 1, groups=2)
+    return log, outcome(lazy, lib.ones(3, 3)), outcome(lazy, lib.ones(3, 3, 3)), lazy(lib.ones(4, 3, 3)).shape
+
+
+@scenario
+def converting_to_sync_batch_norms(lib, nn):
+    net = nn.Sequential(filled(lib, nn.BatchNorm1d(2, momentum=None)), nn.Sequential(nn.BatchNorm1d(2, affine=False)))
+    net[1].eval()
+    before = net.state_dict(keep_vars=True)
+    is_same = nn.SyncBatchNorm.convert_sync_batchnorm(net) is net
+    kept = [tensor is before[key] for key, tensor in net.state_dict(keep_vars=True).items()]
+    output = net(lib.arange(6.0).view(3, 2).square())
+    return is_same, kept, repr(net), [layer.training for layer in net.modules()], output, net.state_dict()
+
+
+@scenario
 def weight_and_spectral_norm(lib, nn):
     log, utils = [], nn.utils
     forms = [

@@ -1,5 +1,7 @@
 """Every module class, in files that have the names of PyTorch's."""
 
+from eagerly.nn.modules._lazy_layers import *
+from eagerly.nn.modules._sync_batchnorm import *
 from eagerly.nn.modules.activation import *
 from eagerly.nn.modules.adaptive import *
 from eagerly.nn.modules.batchnorm import *
@@ -11,7 +13,6 @@ from eagerly.nn.modules.dropout import *
 from eagerly.nn.modules.flatten import *
 from eagerly.nn.modules.fold import *
 from eagerly.nn.modules.instancenorm import *
-from eagerly.nn.modules.lazy import *
 from eagerly.nn.modules.linear import *
 from eagerly.nn.modules.loss import *
 from eagerly.nn.modules.module import Module as Module

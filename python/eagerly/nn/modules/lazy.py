@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import eagerly
-from eagerly import Tensor
-from eagerly.nn.modules.linear import Linear
-from eagerly.nn.parameter import UninitializedParameter, is_lazy
+from eagerly.nn.parameter import is_lazy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-__all__ = ["LazyLinear"]
 
 
 class LazyModuleMixin:
@@ -41,38 +37,3 @@ def _initialize(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> N
     vars(module).pop("_initialize_hook").remove()
     if module.cls_to_become is not None:
         module.__class__ = module.cls_to_become
-
-
-class LazyLinear(LazyModuleMixin, Linear):
-    """A `Linear` whose `in_features` is the size of its first input's last dimension."""
-
-    cls_to_become = Linear
-    weight: Any
-    bias: Any
-
-    def __init__(
-        self,
-        out_features: int,
-        bias: bool = True,
-        device: eagerly.device | str | None = None,
-        dtype: eagerly.dtype | None = None,
-    ) -> None:
-        super().__init__(0, 0, False)
-        self.out_features = out_features
-        self.weight = UninitializedParameter(device=device, dtype=dtype)
-        if bias:
-            self.bias = UninitializedParameter(device=device, dtype=dtype)
-
-    def reset_parameters(self) -> None:
-        if not self.has_uninitialized_params() and self.weight.numel():
-            super().reset_parameters()
-
-    def initialize_parameters(self, input: Tensor) -> None:
-        """Leaves alone what a state dict has already filled."""
-        self.in_features = input.shape[-1] if is_lazy(self.weight) else self.weight.shape[1]
-        if self.has_uninitialized_params():
-            fresh = Linear(self.in_features, self.out_features, True, self.weight.device, self.weight.dtype)
-            for parameter, value in ((self.weight, fresh.weight), (self.bias, fresh.bias)):
-                if is_lazy(parameter):
-                    parameter.materialize((0,))
-                    parameter.data = value
