@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
 
-__all__ = ["compile"]
+__all__ = ["_assert", "compile"]
 
 _MODES = (None, "default", "lite", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs")
 
@@ -21,6 +21,12 @@ def unchanged(fn: _T) -> _T:
 def never() -> bool:
     """False, since nothing is ever compiled, scripted or traced."""
     return False
+
+
+def _assert(condition: object, message: str) -> None:
+    """The `assert` of models that are meant to be traced."""
+    if not condition:
+        raise AssertionError(message)
 
 
 def itself_or_decorator(caller: str, target: object) -> Any:

@@ -24,8 +24,9 @@ def defer(namespace: dict[str, Any]) -> None:
     package: str = namespace["__name__"]
 
     def is_submodule(name: str) -> bool:
-        paths = [os.path.join(folder, name) for folder in namespace["__path__"]]
-        return any(os.path.isfile(path + ending) for path in paths for ending in (".py", "/__init__.py"))
+        # By listing, since some file systems would take `Adam` for adam.py.
+        listed = {entry for folder in namespace["__path__"] for entry in os.listdir(folder)} - {"__pycache__"}
+        return name.isidentifier() and (name in listed or f"{name}.py" in listed)
 
     def load() -> None:
         public = _imported(f"{package}._public")

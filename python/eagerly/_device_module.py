@@ -77,18 +77,20 @@ class DeviceModule:
         return [self._resolve(index) for index in range(self.device_count())]
 
     def device_count(self) -> int:
-        """Raises if the backend cannot be loaded."""
-        from eagerly.backend._discovery import require_loaded
+        """Raises if the backend is installed but cannot be loaded."""
+        from eagerly.backend._discovery import is_absent, require_loaded
 
+        if is_absent(self.__name__):
+            return 0
         require_loaded(self.__name__)
         count: int = _C.describe_backend(self.__name__)["count"]
         return count
 
     def is_available(self) -> bool:
         """Whether there is a device. If the backend cannot be loaded, a warning says why."""
-        from eagerly.backend._discovery import try_to_load
+        from eagerly.backend._discovery import is_absent, try_to_load
 
-        return try_to_load(self.__name__) and self.device_count() > 0
+        return not is_absent(self.__name__) and try_to_load(self.__name__) and self.device_count() > 0
 
     def current_device(self) -> int:
         return self._resolve(None).index or 0

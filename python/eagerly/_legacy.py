@@ -19,7 +19,7 @@ class tensortype(type):
     is_cuda = is_sparse = False
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Tensor:
-        return _C_ops.empty(0, dtype=cls.dtype).new(*args, **kwargs)
+        return _C_ops.empty(0, dtype=cls.dtype, device="cpu").new(*args, **kwargs)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, Tensor) and instance.dtype is cls.dtype and instance.is_cpu

@@ -36,7 +36,7 @@ def _initial_seed(self: Generator) -> int:
 def _get_state(self: Generator) -> Tensor:
     """The place in the stream, as a uint8 tensor."""
     words = b"".join(word.to_bytes(8, "little") for word in self._position())
-    return _C.tensor([_STATE_VERSION, *words], dtype=_C.uint8)
+    return _C.tensor([_STATE_VERSION, *words], dtype=_C.uint8, device="cpu")
 
 
 def _set_state(self: Generator, new_state: Tensor) -> Generator:

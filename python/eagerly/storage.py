@@ -16,7 +16,7 @@ class UntypedStorage:
     """A run of bytes on a device: as many uninitialised ones as an int says, or those of a sequence."""
 
     def __init__(self, contents: int | Sequence[int] = 0, /, *, device: _C.device | str | None = None) -> None:
-        if isinstance(contents, int):
+        if not hasattr(contents, "__iter__"):
             self._bytes = _C_ops.empty(contents, dtype=_C.uint8, device=device or "cpu")
         else:
             self._bytes = _C.tensor(list(contents), dtype=_C.uint8, device=device or "cpu")

@@ -88,3 +88,15 @@ def test_a_mapped_file_is_written_only_if_shared(tmp_path, shared):
     assert (bytes(storage.tolist()), path.read_bytes()) == (b"zbc", b"zbcd" if shared else b"abcd")
     with pytest.raises(RuntimeError, match="cannot map 5 bytes"):
         UntypedStorage.from_file(path, shared, 5)
+
+
+def test_what_lives_on_the_host_ignores_the_default_device():
+    with eagerly.device("meta"):
+        state, legacy = eagerly.get_rng_state(), eagerly.LongTensor([3])
+    drawn = eagerly.rand(2)
+    eagerly.set_rng_state(state)
+    assert (eagerly.rand(2).tolist(), legacy.tolist()) == (drawn.tolist(), [3])
+
+
+def test_a_storage_takes_any_integer_as_its_size():
+    assert len(UntypedStorage(np.int64(3))) == 3

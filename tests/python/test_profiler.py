@@ -129,3 +129,19 @@ def test_misuse_is_named():
         prof.key_averages().table(sort_by="speed")
     with pytest.raises(RuntimeError, match="record_shapes"):
         prof.key_averages(group_by_input_shape=True)
+
+
+def test_the_older_profile_can_be_disabled_and_prints_its_table():
+    x = eagerly.ones(2)
+    with eagerly.autograd.profiler.profile(enabled=False) as idle, eagerly.autograd.profiler.profile() as prof:
+        x.exp()
+    assert (idle, outline(prof.function_events), prof.total_average().count) == (None, [("exp", None)], 1)
+    assert str(prof) == prof.events().table()
+
+
+def test_a_forked_worker_does_not_go_on_recording():
+    loader = eagerly.utils.data.DataLoader(
+        [0], num_workers=1, collate_fn=lambda _: eagerly._C.is_profiling(), multiprocessing_context="fork"
+    )
+    with profile():
+        assert list(loader) == [False]

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "autocast",
+    "clear_autocast_cache",
     "get_autocast_cpu_dtype",
     "get_autocast_dtype",
     "get_autocast_gpu_dtype",
+    "is_autocast_cache_enabled",
     "is_autocast_cpu_enabled",
     "is_autocast_enabled",
     "set_autocast_dtype",
@@ -75,6 +77,15 @@ def get_autocast_cpu_dtype() -> _C.dtype:
 
 def get_autocast_gpu_dtype() -> _C.dtype:
     return get_autocast_dtype("cuda")
+
+
+def is_autocast_cache_enabled() -> bool:
+    """False, since converted weights are never cached."""
+    return False
+
+
+def clear_autocast_cache() -> None:
+    """There is nothing to clear."""
 
 
 def _warn(message: str) -> None:

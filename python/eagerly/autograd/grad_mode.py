@@ -7,7 +7,9 @@ from eagerly._C import swap_grad_enabled, swap_inference_mode
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
-    from typing import Any, TypeVar
+    from typing import Any, TypeVar, overload
+
+    from typing_extensions import Self
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,8 +60,17 @@ class _FixedMode:
     _mode: bool
     _earlier: tuple[bool, ...] = ()  # a stack, since one object may be entered again
 
-    def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
-        return object.__new__(cls) if function is None else _decorate(function, swap_grad_enabled, cls._mode)
+    if TYPE_CHECKING:
+
+        @overload
+        def __new__(cls) -> Self: ...
+        @overload
+        def __new__(cls, function: Function) -> Function: ...  # type: ignore[misc]
+        def __new__(cls, function: Any = None) -> Any: ...
+    else:
+
+        def __new__(cls, function=None):
+            return object.__new__(cls) if function is None else _decorate(function, swap_grad_enabled, cls._mode)
 
     def __call__(self, function: Function) -> Function:
         return _decorate(function, swap_grad_enabled, self._mode)
@@ -113,12 +124,22 @@ class inference_mode:
     """
 
     _earlier: tuple[tuple[bool, bool], ...] = ()
+    _modes: tuple[bool, bool]
 
-    def __new__(cls, mode: bool | Callable[..., Any] = True) -> Any:
-        return object.__new__(cls) if isinstance(mode, bool) else _decorate(mode, _swap_both, (True, False))
+    if TYPE_CHECKING:
 
-    def __init__(self, mode: bool = True) -> None:
-        self._modes = (mode, not mode)
+        @overload
+        def __new__(cls, mode: bool = True) -> Self: ...
+        @overload
+        def __new__(cls, mode: Function) -> Function: ...  # type: ignore[misc]
+        def __new__(cls, mode: Any = True) -> Any: ...
+    else:
+
+        def __new__(cls, mode=True):
+            return object.__new__(cls) if isinstance(mode, bool) else _decorate(mode, _swap_both, (True, False))
+
+        def __init__(self, mode=True):
+            self._modes = (mode, not mode)
 
     def __call__(self, function: Function) -> Function:
         return _decorate(function, _swap_both, self._modes)

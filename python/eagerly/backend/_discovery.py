@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 GROUP = "eagerly.backends"
+# Programs ask these whether they are available.
+PROBED = ("mps", "xpu")
 
 _lock = RLock()
 _loading: set[str] = set()
@@ -28,6 +30,11 @@ def publish(name: str) -> None:
     vars(sys.modules["eagerly"]).setdefault(name, module_for(name))
 
 
+def is_absent(name: str) -> bool:
+    """Whether `eagerly.<name>` is there only to say that it is not available."""
+    return name in PROBED and name not in published and name not in _C.device_types()
+
+
 def _declared_names(path: str) -> Iterator[str]:
     with open(path, "rb") as file:
         section = file.read().partition(f"[{GROUP}]".encode())[2].partition(b"\n[")[0]
@@ -39,6 +46,7 @@ def _declared_names(path: str) -> Iterator[str]:
 
 def publish_installed() -> None:
     """Runs at import. It reads the names by hand, since importlib.metadata takes longer than all of Eagerly."""
+    vars(sys.modules["eagerly"]).update({name: module_for(name) for name in PROBED})
     for folder in sys.path:
         try:
             items = [item for item in os.listdir(folder or ".") if item.endswith((".dist-info", ".egg-info"))]

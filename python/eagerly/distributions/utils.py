@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from numbers import Number
 from typing import Any, Generic, TypeVar, overload
@@ -119,6 +119,11 @@ def vec_to_tril_matrix(vec: Tensor, diag: int = 0) -> Tensor:
     matrices = vec.new_zeros((*vec.shape[:-1], size, size))
     matrices[..., _triangle(size, diag, vec)] = vec
     return matrices
+
+
+def _standard_normal(shape: Sequence[int], dtype: eagerly.dtype, device: eagerly.device | str) -> Tensor:
+    """Programs import this for distributions of their own."""
+    return eagerly.randn(shape, dtype=dtype, device=device)
 
 
 def _sum_rightmost(value: Tensor, dim: int) -> Tensor:

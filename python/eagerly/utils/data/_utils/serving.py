@@ -80,6 +80,8 @@ def _listen(channel: Channel, requests: SimpleQueue[Parcel | None], dismissed: t
 def _become_worker(info: worker.WorkerInfo) -> None:
     worker._worker_info = info
     eagerly.set_num_threads(1)
+    if eagerly._C.is_profiling():  # a forked profile would grow for as long as the worker lives, and never be read
+        eagerly._C.stop_profile()
     eagerly.manual_seed(info.seed)
     random.seed(info.seed)
     # NumPy's generator is the same as Python's, and the same seed would give the same numbers.
