@@ -37,7 +37,7 @@ Tensor without_private_base(Tensor grad) {
 
 bool is_disposable(const Tensor& tensor) {
   return tensor.impl()->references.get() == 1 && !tensor.storage().is_shared() && !tensor.storage().is_borrowed() &&
-         !tensor.impl()->is_inference && !requires_grad(tensor) && is_dense(tensor);
+         !tensor.storage().is_managed() && !tensor.impl()->is_inference && !requires_grad(tensor) && is_dense(tensor);
 }
 
 void Accumulator::apply(std::span<Tensor> grads, std::span<const bool> /*wanted*/, std::span<Tensor> /*out*/) {

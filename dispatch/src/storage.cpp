@@ -21,6 +21,15 @@ Ref<Storage> Storage::borrow(void* memory, size_t bytes, Device device, Deleter 
   return Ref<Storage>::adopt(storage);
 }
 
+Ref<Storage> Storage::absent(size_t bytes, Device device, Residency& manager, Deleter deleter) {
+  auto* storage = ::new (pool_allocate(kHeaderBytes, Pooled::kStorage)) Storage(Kind::kLent, device, nullptr, bytes);
+  storage->residency_ = &manager;
+  storage->resident_ = false;
+  storage->deleter_ = deleter;
+  storage->owner_ = &manager;
+  return Ref<Storage>::adopt(storage);
+}
+
 void Storage::free_memory() noexcept {
   if (memory_ == nullptr || (kind_ != Kind::kCached && kind_ != Kind::kGuarded)) return;
   if (kind_ == Kind::kGuarded) check_guard_margin(device_, memory_, bytes_);
@@ -28,7 +37,7 @@ void Storage::free_memory() noexcept {
 }
 
 void Storage::destroy_apart() noexcept {
-  if (kind_ == Kind::kBorrowed) deleter_(owner_);
+  if (kind_ == Kind::kBorrowed || kind_ == Kind::kLent) deleter_(owner_);
   free_memory();
   pool_free(this, kHeaderBytes, Pooled::kStorage);
 }

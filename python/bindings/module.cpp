@@ -96,11 +96,13 @@ void bind(py::module_& module) {
   add_module_base(module.ptr());
   bind_autocast(module);
   bind_profiler(module);
+  bind_sharding(module);
   bind_generator(module);
   bind_registry(module);
   bind_exchange(module);
   bind_runtime(module);
   bind_accelerators(module);
+  bind_process_groups(module);
   bind_python_backends(module);
   bind_pack_functions(module);
   install_collector_callback();

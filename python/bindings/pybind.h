@@ -17,10 +17,12 @@ void bind_accelerators(py::module_& module);
 void bind_python_backends(py::module_& module);
 void bind_pack_functions(py::module_& module);
 void bind_autocast(py::module_& module);
+void bind_sharding(py::module_& module);
 void bind_profiler(py::module_& module);
 void bind_dtype(py::module_& module);
 void bind_device(py::module_& module);
 void bind_generator(py::module_& module);
+void bind_process_groups(py::module_& module);
 void bind_registry(py::module_& module);
 
 }  // namespace eagerly::python

@@ -108,8 +108,13 @@ def _lay_out(nested: Any, rank: int, notation: _Notation, column: int) -> str:
     return f"[{separator.join(items)}]"
 
 
+def _has_no_values(tensor: Tensor) -> bool:
+    """Gathering a sharded tensor would need every rank."""
+    return tensor.device.type == "meta" or eagerly._C.is_absent(tensor)
+
+
 def _contents(tensor: Tensor, column: int) -> str:
-    if tensor.device.type == "meta":
+    if _has_no_values(tensor):
         return "..."
     if tensor.numel() == 0:
         return "[]"
@@ -121,7 +126,7 @@ def _annotations(tensor: Tensor) -> Iterator[str]:
     """What a reader cannot tell from the contents."""
     if tensor.device.type != "cpu":
         yield f"device='{tensor.device}'"
-    meta = tensor.device.type == "meta"
+    meta = _has_no_values(tensor)
     if meta or (tensor.dim() != 1 if tensor.numel() == 0 else _options.edgeitems == 0):
         yield f"size={tuple(tensor.shape)}"
     evident = () if meta or tensor.numel() == 0 else (eagerly.int64, eagerly.bool)

@@ -43,3 +43,13 @@ def test_matmul_backward_multiplies_by_the_transposes():
 def test_take_backward_adds_at_each_position():
     index = to_tensor([2, -1, 0], "int64")
     assert _C_ops._take_backward(tensor([1, 2, 4]), (3,), 0, index).tolist() == [4, 0, 3]
+
+
+def test_the_lstm_gradients_check_their_shapes():
+    gates, state, states, weight = (eagerly.ones(shape) for shape in ((3, 2, 4), (2, 1), (3, 2, 1), (4, 1)))
+    with pytest.raises(
+        RuntimeError, match=r"_lstm_backward: expected states of the shape \[3, 2, 1\], got \[2, 2, 1\]"
+    ):
+        _C_ops._lstm_backward(gates, state, weight, states, states[1:], states, False)
+    with pytest.raises(RuntimeError, match=r"_lstm_gradients: expected states of the shape \[2, 1\], got \[1, 1\]"):
+        _C_ops._lstm_gradients(states, states, gates, state[1:], state, weight, False, states, states)

@@ -122,3 +122,13 @@ def test_a_rejected_call_changes_nothing(grad, buffers, words):
     with pytest.raises(RuntimeError, match=words):
         descend(params, [eagerly.ones(2), grad], buffers)
     assert [p.tolist() for p in params] == [[0, 0]] * 2
+
+
+def test_state_that_a_step_needs_cannot_be_left_out():
+    one = [eagerly.ones(2)]
+    with pytest.raises(RuntimeError, match="'exp_avg_sqs' has 0 tensors"):
+        _C_ops._adam_step_(one, one, one, [], [], 1, 0.1, 0.9, 0.9, 0.1, 0.0, False, False)
+    with pytest.raises(RuntimeError, match="count from 1"):
+        _C_ops._adam_step_(one, one, one, one, [], 0, 0.1, 0.9, 0.9, 0.1, 0.0, False, False)
+    with pytest.raises(RuntimeError, match="'square_avgs' has 0 tensors"):
+        _C_ops._rmsprop_step_(one, one, [], [], [], 0.1, 0.9, 0.1, 0.0, 0.0, False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import eagerly
 from eagerly._C import Tensor, float16, float32
+from eagerly._gradient_parts import norms_of, own_parts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def _are_finite(tensors: list[Tensor]) -> bool:
     """Waits once for each device."""
     peaks: dict[eagerly.device, list[Tensor]] = {}
     if filled := [tensor for tensor in tensors if tensor.numel()]:
-        for peak in eagerly._foreach_norm(filled, eagerly.inf):
+        for peak in norms_of(filled, eagerly.inf):
             peaks.setdefault(peak.device, []).append(peak)
     return all(eagerly.stack(own).isfinite().all() for own in peaks.values())
 
@@ -96,7 +97,7 @@ class GradScaler:
         finite = None
         if grads:
             with eagerly.no_grad():
-                eagerly._foreach_mul_(grads, self._scale.reciprocal().item())
+                eagerly._foreach_mul_(own_parts(grads), self._scale.reciprocal().item())
                 finite = _are_finite(grads)
         self._unscaled[id(optimizer)] = finite
 

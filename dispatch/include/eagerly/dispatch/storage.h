@@ -50,6 +50,8 @@ class Storage {
   }
   // Uses memory that belongs to `owner`, whose deleter runs when the storage dies.
   static Ref<Storage> borrow(void* memory, size_t bytes, Device device, Deleter deleter, void* owner, bool writable);
+  // Has no memory until its manager lends it some. The deleter gets the manager when the storage dies.
+  static Ref<Storage> absent(size_t bytes, Device device, Residency& manager, Deleter deleter);
 
   size_t bytes() const { return bytes_; }
   Version& version() { return version_; }
@@ -65,6 +67,11 @@ class Storage {
   // For the manager: gives the memory up, and gets uninitialised memory back. Neither changes the version.
   void evict();
   void* restore();
+  // For the manager of a storage made by `absent`. The memory may change only while nothing is pinned.
+  void lend(void* memory, bool is_resident) {
+    memory_ = memory;
+    resident_ = is_resident;
+  }
 
   void retain() { references_.increment(); }
   [[gnu::always_inline]] void release() {
@@ -79,7 +86,7 @@ class Storage {
  private:
   friend class Pin;
   friend struct TensorImpl;
-  enum class Kind : uint8_t { kInline, kCached, kGuarded, kBorrowed, kNoMemory };
+  enum class Kind : uint8_t { kInline, kCached, kGuarded, kBorrowed, kLent, kNoMemory };
 
   Storage(Kind kind, Device device, void* memory, size_t bytes)
       : memory_(memory), bytes_(bytes), device_(device), kind_(kind) {}

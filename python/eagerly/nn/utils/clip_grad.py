@@ -9,6 +9,7 @@ from types import GeneratorType
 import eagerly
 from eagerly import Tensor
 from eagerly._C import swap_grad_enabled
+from eagerly._gradient_parts import norms_of, own_parts
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "get_total_norm"]
 
@@ -32,7 +33,7 @@ def _total_norm(
     if not tensors:
         return eagerly.zeros((), dtype=dtype)
     order = float(norm_type)
-    norms = eagerly._foreach_norm(tensors, order, dtype)
+    norms = norms_of(tensors, order, dtype)
     if len({norm.device for norm in norms}) > 1:
         norms = [norm.to(norms[0].device) for norm in norms]
     total = eagerly.linalg.vector_norm(eagerly.stack(norms), order)
@@ -43,9 +44,10 @@ def _total_norm(
     return total
 
 
-def _shrink(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
+def _shrink(grads: Sequence[Tensor], max_norm: float, total_norm: Tensor) -> None:
     # The factor stays a tensor, since reading it would wait for the device.
     factor = (max_norm / (total_norm + 1e-6)).clamp_max_(1.0)
+    grads = own_parts(grads)
     devices = {grad.device for grad in grads}
     for device in devices:
         here = grads if len(devices) == 1 else [grad for grad in grads if grad.device == device]
@@ -96,7 +98,7 @@ def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float, f
     """Clamps each element of each gradient to [-clip_value, clip_value]."""
     limit = eagerly.tensor(_limit("clip_value", clip_value), dtype=eagerly.float64, device="cpu")
     groups: dict[tuple[eagerly.device, eagerly.dtype], list[Tensor]] = {}
-    for grad in _gradients(parameters):
+    for grad in own_parts(_gradients(parameters)):
         groups.setdefault((grad.device, grad.dtype), []).append(grad)
     with eagerly.no_grad():
         for place, grads in groups.items():
