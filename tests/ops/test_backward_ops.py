@@ -1,6 +1,7 @@
 """The hidden ops that gradients are made of, where their arguments are too entangled for samples."""
 
 import numpy as np
+import pytest
 from arrays import assert_close, to_numpy, to_tensor
 
 from eagerly import _C_ops
@@ -46,7 +47,7 @@ def test_take_backward_adds_at_each_position():
 
 
 def test_the_lstm_gradients_check_their_shapes():
-    gates, state, states, weight = (eagerly.ones(shape) for shape in ((3, 2, 4), (2, 1), (3, 2, 1), (4, 1)))
+    gates, state, states, weight = (tensor(counting(*shape)) for shape in ((3, 2, 4), (2, 1), (3, 2, 1), (4, 1)))
     with pytest.raises(
         RuntimeError, match=r"_lstm_backward: expected states of the shape \[3, 2, 1\], got \[2, 2, 1\]"
     ):

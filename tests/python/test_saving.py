@@ -274,3 +274,10 @@ def test_the_default_device_does_not_move_what_is_loaded():
 def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call(saved(eagerly.ones(1)))
+
+
+def test_saving_and_loading_keep_no_tensor_alive(tmp_path, leaked):
+    eagerly.save({"weights": eagerly.ones(3)}, tmp_path / "state")
+    assert leaked() == {}
+    eagerly.load(tmp_path / "state")
+    assert leaked() == {}

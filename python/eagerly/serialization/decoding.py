@@ -61,6 +61,8 @@ class Decoder:
             return self._decode(self._state["value"])
         except MALFORMED as error:
             raise malformed("its state", error) from None
+        finally:
+            self._kinds.clear()  # its methods are a cycle, which would keep the tensors until a collection
 
     def _table(self, name: str) -> list[Any]:
         return expect(self._state.get(name), list, f"the table of {name}")

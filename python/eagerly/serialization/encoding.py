@@ -60,6 +60,8 @@ class Encoder:
             raise TypeError(f"save: {self._where()} is {what}, which cannot be saved; {advice}") from None
         except ValueError as error:
             raise ValueError(f"save: at {self._where()}, {error}") from None
+        finally:
+            self._kinds.clear()  # its methods are a cycle, which would keep the tensors until a collection
 
     def unique_name(self, wanted: str) -> str:
         name = wanted = wanted.encode(errors="backslashreplace").decode()
