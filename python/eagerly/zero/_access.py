@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import eagerly
@@ -11,18 +11,13 @@ from eagerly import _C, Tensor, distributed
 from eagerly.distributed import ProcessGroup
 from eagerly.nn.modules.module import Module
 from eagerly.zero._sharding import sharding_of
+from eagerly.zero._unit import bucket_of
 from eagerly.zero._vector import vector_of
 
 
-@contextmanager
-def no_sync(model: Module) -> Iterator[None]:
+def no_sync(model: Module) -> AbstractContextManager[None]:
     """Backward passes within it leave each rank its own, whole gradients. The next pass or step averages them."""
-    reducer = sharding_of("no_sync", model).reducer
-    was_syncing, reducer.is_syncing = reducer.is_syncing, False
-    try:
-        yield
-    finally:
-        reducer.is_syncing = was_syncing
+    return sharding_of("no_sync", model).reducer.no_sync()
 
 
 @contextmanager
@@ -33,11 +28,14 @@ def gathered(
 
     On leaving, all take the values of `modifier_rank`. Without one, they must all have written the same.
     """
-    tensors = [params] if isinstance(params, Tensor) else list(params.parameters() if isinstance(params, Module) else params)
+    tensors = (
+        [params] if isinstance(params, Tensor) else list(params.parameters() if isinstance(params, Module) else params)
+    )
     if not all(isinstance(tensor, Tensor) for tensor in tensors):
         raise TypeError("gathered: expected a tensor, a module, or an iterable of tensors")
     vectors = list(dict.fromkeys(vector for tensor in tensors if (vector := vector_of(tensor)) is not None))
-    group = group or (vectors[0].gatherer.group if vectors else distributed.group.WORLD)
+    groups = [bucket.group for bucket in map(bucket_of, tensors) if bucket] + [each.gatherer.group for each in vectors]
+    group = group or (groups[0] if groups else distributed.group.WORLD)
     size = 1 if group is None else group.size()
     if modifier_rank is not None and not (type(modifier_rank) is int and 0 <= modifier_rank < size):
         raise ValueError(f"gathered: modifier_rank must be a rank below {size}, got {modifier_rank!r}")
@@ -58,7 +56,7 @@ def full_state_dict(model: Module) -> dict[str, Any]:
     Parameters with a master copy have its values and dtype.
     """
     sharding = sharding_of("full_state_dict", model)
-    sharding.settle()
+    sharding.gatherer.finish()
     state = model.state_dict(keep_vars=True)
     wanted = {value for value in state.values() if isinstance(value, Tensor)}
     copies: dict[Tensor, Tensor] = {}
@@ -91,7 +89,9 @@ class MemoryReport(NamedTuple):
 
     def __str__(self) -> str:
         sizes = {"model state": self.total} | dict(zip(self._fields[1:], self[1:], strict=True))
-        return f"rank {self.rank}: " + ", ".join(f"{name.replace('_', ' ')} {size / 2**20:.1f} MiB" for name, size in sizes.items())
+        return f"rank {self.rank}: " + ", ".join(
+            f"{name.replace('_', ' ')} {size / 2**20:.1f} MiB" for name, size in sizes.items()
+        )
 
 
 def _bytes_of(tensors: Iterable[object]) -> int:
@@ -99,7 +99,9 @@ def _bytes_of(tensors: Iterable[object]) -> int:
     for tensor in tensors:
         if isinstance(tensor, Tensor):
             vector = vector_of(tensor)
-            sizes[_C.storage_identity(tensor)] = tensor.untyped_storage().nbytes() if vector is None else vector.kept_bytes
+            sizes[_C.storage_identity(tensor)] = (
+                tensor.untyped_storage().nbytes() if vector is None else vector.kept_bytes
+            )
     return sum(sizes.values())
 
 

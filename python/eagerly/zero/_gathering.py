@@ -7,6 +7,7 @@ the ranks' graphs may differ, so they first tell one another what they need, and
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from itertools import count
 from typing import Protocol
 from weakref import WeakValueDictionary, ref
@@ -17,6 +18,7 @@ from eagerly.distributed import ProcessGroup, ReduceOp, Work
 from eagerly.zero._vector import ShardedVector
 
 _NOTHING = -1
+_SAME_MODE = nullcontext()
 
 
 class Backward(Protocol):
@@ -26,12 +28,12 @@ class Backward(Protocol):
     def ready_count(self) -> int: ...
     def reduce_first(self, count: int) -> None: ...
     def awaits(self, vector: ShardedVector) -> bool: ...
-    def settle(self) -> None: ...
 
 
 class Gatherer:
-    def __init__(self, group: ProcessGroup, prefetches: bool = False) -> None:
-        self.group, self._prefetches = group, prefetches
+    def __init__(self, group: ProcessGroup, prefetches: bool = False, suffix: str = "") -> None:
+        """`suffix` ends each label, so that the collectives of two models cannot be taken for one another."""
+        self.group, self.suffix, self._prefetches = group, suffix, prefetches
         self.peak_bytes = 0
         self._numbers = count()
         self._vectors: WeakValueDictionary[int, ShardedVector] = WeakValueDictionary()
@@ -57,17 +59,16 @@ class Gatherer:
 
     def demand(self, vector: ShardedVector) -> None:
         """Makes an absent vector present, until the next one is demanded unless something holds it."""
-        backward = self._backward()
-        if backward is not None:
-            backward.settle()
-        in_pass = backward is not None and backward.joins_pass()
-        for other in list(self._present.values()):
-            if not (in_pass and backward is not None and backward.awaits(other)):
-                self.release(other)
-        if in_pass:
-            self.confer(vector)
-        else:
+        backward = self._joined_backward()
+        self.release_all(keeping=None if backward is None else backward.awaits)
+        if backward is None:
             self._gather(vector, is_wanted=True, in_pass=False)
+        else:
+            self.confer(vector)
+
+    def _joined_backward(self) -> Backward | None:
+        backward = self._backward()
+        return backward if backward is not None and backward.joins_pass() else None
 
     def confer(self, wanted: ShardedVector | None) -> None:
         """In backward, gathers a vector. For None, serves the other ranks until they too have reached the end."""
@@ -76,7 +77,7 @@ class Gatherer:
         while True:
             own = eagerly.tensor([_NOTHING if wanted is None else wanted.number, backward.ready_count()], device="cpu")
             told = own.new_empty(2 * self.group.size())
-            self.group._all_gather(told, own, label="the next step of backward")
+            self.group._all_gather(told, own, label=f"the next step of backward{self.suffix}")
             numbers, ready = told.view(-1, 2).t().tolist()
             backward.reduce_first(min(ready))
             for number in sorted(set(numbers) - {_NOTHING}):
@@ -104,7 +105,10 @@ class Gatherer:
             self._successors[self._latest] = vector.number
         self._latest = vector.number, in_pass
         following = self._vectors.get(self._successors.pop(self._latest, _NOTHING))
-        if following is not None and following is not vector:
+        if following is None or following is vector:
+            return
+        # What is present may yet be written. In backward the ranks differ in that, and must still act alike.
+        if in_pass or not following.storage.is_present:
             self._ahead = following, *following.fetch(self.group, in_background=True)
 
     def _take_ahead(self) -> tuple[ShardedVector, Tensor] | None:
@@ -117,27 +121,30 @@ class Gatherer:
 
     def hold(self, vector: ShardedVector) -> None:
         if not vector.storage.is_present:
-            self.demand(vector)
+            # The memory outlasts the caller's mode. A touch needs no such care, since the storage leaves the mode.
+            was_inference = eagerly.is_inference_mode_enabled()
+            with eagerly.inference_mode(False) if was_inference else _SAME_MODE:
+                self.demand(vector)
         vector.holds += 1
 
     def unhold(self, vector: ShardedVector) -> None:
         vector.holds -= 1
-        backward = self._backward()
         # What a checkpoint has just computed again is about to be differentiated.
-        if backward is None or not backward.joins_pass():
+        if self._joined_backward() is None:
             self.release(vector)
 
     def release(self, vector: ShardedVector) -> None:
         if vector.holds == 0 and self._present.pop(vector.number, None) is not None:
             vector.release()
 
-    def release_unheld(self) -> None:
+    def release_all(self, keeping: Callable[[ShardedVector], bool] | None = None) -> None:
         for vector in list(self._present.values()):
-            self.release(vector)
+            if keeping is None or not keeping(vector):
+                self.release(vector)
 
     def finish(self) -> None:
         """Ends a run of gathers, such as a step's, after which no prefetched values may be used."""
-        self.release_unheld()
+        self.release_all()
         self._take_ahead()
         self._latest = None
 
@@ -149,3 +156,4 @@ class Gatherer:
         for vector, is_stale in zip(vectors, stale.tolist(), strict=True):
             if is_stale:
                 vector.overwrite_whole(self.group)
+            vector.is_changing = False

@@ -25,16 +25,11 @@ class ShardedGradient(Tensor):
             gradient._vector, gradient._index = vector, index
         return gradients
 
-    def _piece_to_read(self) -> Tensor | None:
-        """This rank's elements. None if the program has replaced the tensor's data."""
-        vector = self._vector
-        return vector.layout.piece_in(vector.part(), self._index) if vector.storage.manages(self) else None
-
     def _piece(self) -> Tensor | None:
-        """The same, to be written too. None also while the whole is in use, as within `gathered`."""
+        """This rank's elements. None while the whole is in use, as within `gathered`, or if `.data` was replaced."""
         vector = self._vector
         vector.gatherer.release(vector)
-        return None if vector.holds or vector.storage.is_pinned else self._piece_to_read()
+        return None if vector.holds or vector.storage.is_pinned else vector.piece_of(self, self._index)
 
     @staticmethod
     def _norms(
@@ -44,7 +39,7 @@ class ShardedGradient(Tensor):
         norms: dict[int, Tensor] = {}
         for group in dict.fromkeys(gradient._vector.gatherer.group for gradient in gradients):
             positions = [i for i, gradient in enumerate(gradients) if gradient._vector.gatherer.group is group]
-            own = eagerly.stack([_piece_norm(pieces[i], order, dtype) for i in positions])
+            own = _piece_norms([pieces[i] for i in positions], order, dtype)
             told = own.new_empty((group.size(), len(own)))
             group._all_gather(told, own, label="the norms of the gradients")
             whole = told.sum(0) if order == 0 else eagerly.linalg.vector_norm(told, order, 0)
@@ -64,8 +59,15 @@ class ShardedGradient(Tensor):
         return self.clone().__reduce__()
 
 
-def _piece_norm(piece: Tensor, order: float, dtype: eagerly.dtype | None) -> Tensor:
-    if piece.numel() == 0:
-        return eagerly.full((), eagerly.inf if order < 0 else 0.0, dtype=eagerly.float64, device="cpu")
-    wide = eagerly.promote_types(dtype or piece.dtype, eagerly.float32)
-    return eagerly.linalg.vector_norm(piece, order, dtype=wide).to("cpu", eagerly.float64)
+def _piece_norms(pieces: list[Tensor], order: float, dtype: eagerly.dtype | None) -> Tensor:
+    """On the host, after one wait for each device. An empty piece gets what leaves the other ranks' norm as it is."""
+    norms = eagerly.full((len(pieces),), eagerly.inf if order < 0 else 0.0, dtype=eagerly.float64, device="cpu")
+    kinds: dict[tuple[eagerly.device, eagerly.dtype], list[int]] = {}
+    for position, piece in enumerate(pieces):
+        if piece.numel():
+            kinds.setdefault((piece.device, piece.dtype), []).append(position)
+    for (_, own_dtype), positions in kinds.items():
+        wide = eagerly.promote_types(dtype or own_dtype, eagerly.float32)
+        found = eagerly._foreach_norm([pieces[position] for position in positions], order, wide)
+        norms[positions] = eagerly.stack(found).to("cpu", eagerly.float64)
+    return norms

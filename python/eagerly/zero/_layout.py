@@ -15,7 +15,7 @@ def _rounded_up(count: int, multiple: int) -> int:
 
 
 class Layout:
-    """The vector has `parts` parts of `part_size` elements. A tensor's piece, which may be empty, is what lies in ours."""
+    """The vector has `parts` parts of `part_size` elements. A tensor's piece is what lies in ours, perhaps nothing."""
 
     def __init__(self, shapes: Sequence[eagerly.Size], part: int, parts: int) -> None:
         self.shapes, self.parts = list(shapes), parts
@@ -48,6 +48,11 @@ class Layout:
     def views(self, vector: Tensor) -> list[Tensor]:
         spans = zip(self.starts, self.counts, self.shapes, strict=False)
         return [vector[start : start + count].view(shape) for start, count, shape in spans]
+
+    def is_place_of(self, view: Tensor, index: int) -> bool:
+        """Whether a view of the vector is the one that `views` gives."""
+        is_in_place = view.storage_offset() == self.starts[index] and view.is_contiguous()
+        return view.shape == self.shapes[index] and (is_in_place or not self.counts[index])
 
     def own_part(self, vector: Tensor) -> Tensor:
         return vector[self._begin : self._begin + self.part_size]

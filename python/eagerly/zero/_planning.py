@@ -3,29 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from eagerly import _C, Tensor
 from eagerly.nn.modules.module import Module
 from eagerly.nn.parameter import is_lazy
 
 Named = list[tuple[str, Tensor]]
-UnitChoice = Iterable[Module | type[Module]]
+Choice = Module | type[Module]
+UnitChoice = Choice | Iterable[Choice]
 
 
 def checked_parameters(caller: str, model: Module) -> Named:
     if not isinstance(model, Module):
         raise TypeError(f"{caller}: expected an nn.Module, got {type(model).__name__}")
     named: Named = list(model.named_parameters())
-    places: dict[tuple[int, int], str] = {}
     for name, param in named:
         if is_lazy(param):
             raise RuntimeError(f"{caller}: {name!r} has no shape yet; first call the model once")
         if param.is_meta:
             raise RuntimeError(f"{caller}: {name!r} is on meta and has no values; build the model within zero.Init()")
-        other = places.setdefault((_C.storage_identity(param), param.storage_offset()), name) if param.numel() else name
-        if other != name:
-            raise RuntimeError(f"{caller}: {other!r} and {name!r} share memory; tie them by assigning one Parameter")
+    _check_apart(caller, named)
     return named
+
+
+def _check_apart(caller: str, named: Named) -> None:
+    """Laying parameters out anew would silently untie those that overlap. Slices with gaps may interleave."""
+    spans = sorted(
+        (_C.storage_identity(param), param.storage_offset(), param.numel() if param.is_contiguous() else 1, name)
+        for name, param in named
+        if param.numel()
+    )
+    for (storage, start, count, name), (next_storage, next_start, _, next_name) in pairwise(spans):
+        if storage == next_storage and next_start < start + count:
+            raise RuntimeError(
+                f"{caller}: {name!r} and {next_name!r} share memory; tie them by assigning one Parameter"
+            )
 
 
 def _by_kind(named: Named) -> list[Named]:
@@ -50,11 +63,15 @@ def buckets_of(named: Named, limit: int) -> list[Named]:
     return sorted(buckets, key=lambda bucket: positions[bucket[0][0]])
 
 
-def _owners(module: Module, chosen: list[Module | type[Module]], caller: Module, within: Module | None) -> Iterator[tuple[Module, Module, Module]]:
+def _owners(
+    module: Module, chosen: list[Choice], caller: Module, within: Module | None
+) -> Iterator[tuple[Module, Module, Module]]:
     """Each module, with the one whose unit its parameters join, and the one whose calls gather that."""
     if type(module).forward is not Module.forward:  # a list of modules is never called itself
         caller = module if within is None else caller
-    if within is None and any(module is choice or (isinstance(choice, type) and isinstance(module, choice)) for choice in chosen):
+    if within is None and any(
+        module is choice or (isinstance(choice, type) and isinstance(module, choice)) for choice in chosen
+    ):
         within = module
     yield module, module if within is None else within, caller
     for child in module.children():
@@ -63,10 +80,12 @@ def _owners(module: Module, chosen: list[Module | type[Module]], caller: Module,
 
 def units_of(model: Module, named: Named, units: UnitChoice) -> list[tuple[Named, list[Module]]]:
     """Each module's own parameters, or all those of a chosen module, with the modules whose calls gather them."""
-    chosen = list(units)
+    chosen = [units] if isinstance(units, (Module, type)) else list(units)
     members = set(model.modules())
     for choice in chosen:
-        if not (choice in members if isinstance(choice, Module) else isinstance(choice, type) and issubclass(choice, Module)):
+        if not (
+            choice in members if isinstance(choice, Module) else isinstance(choice, type) and issubclass(choice, Module)
+        ):
             raise ValueError(f"shard: units must be modules of the model or classes of module, got {choice!r}")
     names = {param: name for name, param in named}
     groups: dict[Module, Named] = {}

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from itertools import zip_longest
+from weakref import WeakKeyDictionary
 
 from eagerly import distributed
 from eagerly.distributed import ProcessGroup
 from eagerly.nn.modules.module import Module
 from eagerly.zero._planning import Named
+
+_model_counts: WeakKeyDictionary[ProcessGroup, int] = WeakKeyDictionary()
 
 
 def group_or_world(caller: str, group: ProcessGroup | None) -> ProcessGroup:
@@ -25,6 +28,12 @@ def should_overlap(choice: bool | None, group: ProcessGroup, named: Named) -> bo
     if choice is not None:
         return bool(choice)
     return group.size() > 1 and (group.spans_hosts or not all(param.is_cpu for _, param in named))
+
+
+def new_label_suffix(group: ProcessGroup) -> str:
+    """What tells the next model from the group's earlier ones."""
+    number = _model_counts[group] = _model_counts.get(group, 0) + 1
+    return f" of model {number}" if number > 1 else ""
 
 
 def require_same_model(caller: str, group: ProcessGroup, model: Module, settings: object) -> None:

@@ -1,17 +1,19 @@
 """Averaging gradients over the ranks during backward.
 
-Between passes a `.grad` is None, or sharded and so reduced, or a plain tensor whose mean over the ranks is the gradient.
+Between passes a `.grad` is None, sharded and so reduced, or a plain tensor whose mean over the ranks is the gradient.
 Buckets are reduced in one fixed order, so a rank's graph decides only when it is ready for the next.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from weakref import ref
 
 import eagerly
 from eagerly import _C, Tensor
+from eagerly._C import RemovableHandle
 from eagerly.distributed import ProcessGroup, ReduceOp, Work
 from eagerly.zero import hooks
 from eagerly.zero._gathering import Gatherer
@@ -25,20 +27,31 @@ class _Progress:
 
     def __init__(self, bucket: Bucket) -> None:
         self.bucket = bucket
-        self.arrived = set(range(len(bucket.params)))
         self.awaited: set[int] = set()
         self.used: set[int] = set()  # those that had a gradient on this rank
+        self.is_reduced = self.is_late = self.is_unreduced = False
+        self._reached: set[int] = set()
+        # The graph does not show what a reentrant checkpoint will reach, so the last pass is a guide to that.
+        self._hidden: set[int] | None = None
+
+    def begin_pass(self) -> None:
+        trained = {index for index, param in enumerate(self.bucket.params) if param.requires_grad}
+        self._reached = {index for index in trained if _is_reached(self.bucket.params[index])}
+        self.awaited = (
+            set(self._reached or trained) if self._hidden is None else self._reached | (self._hidden & trained)
+        )
+        self._hidden = set()
+        self.is_unreduced |= bool(trained)
+
+    def begin_reducing(self) -> None:
+        self.used = set()
         self.is_reduced = self.is_late = False
 
-    def begin(self) -> None:
-        # The graph does not show what a reentrant checkpoint will reach, so the last pass is a guide too.
-        self.awaited = {
-            index
-            for index, param in enumerate(self.bucket.params)
-            if param.requires_grad and (index in self.arrived or _is_reached(param))
-        }
-        self.arrived, self.used = set(), set()
-        self.is_reduced = self.is_late = False
+    def arrive(self, index: int) -> None:
+        if self._hidden is not None and index not in self._reached:
+            self._hidden.add(index)
+        self.used.add(index)
+        self.awaited.discard(index)
 
 
 def _is_reached(param: Tensor) -> bool:
@@ -46,7 +59,9 @@ def _is_reached(param: Tensor) -> bool:
     return node is not None and _C.pass_reaches(node)
 
 
-def _call_weakly(reducer: ref[Reducer], method: Callable[[Reducer, int, int], None], bucket: int, index: int) -> None:
+def _call_weakly(
+    reducer: ref[Reducer], method: Callable[[Reducer, int, int], None], bucket: int, index: int, *_: object
+) -> None:
     if (alive := reducer()) is not None:
         method(alive, bucket, index)
 
@@ -58,29 +73,52 @@ class Reducer:
         self._group: ProcessGroup = gatherer.group
         self._gatherer, self._stage, self._overlaps = gatherer, stage, overlaps
         self._all = [_Progress(bucket) for bucket in buckets]
-        self._by_vector = {progress.bucket.vector: progress for progress in self._all}
+        self._users = {progress.bucket.vector: [progress] for progress in self._all}
         self._active: list[_Progress] = []
-        self._pass = self._reduced = 0
-        self._has_unreduced = False
+        self._pass = self._reduced = self._steps = 0
         self._in_flight: tuple[_Progress, Work | None, Callable[[], Sequence[Tensor]]] | None = None
+        self._arrival_hooks: dict[tuple[int, int], tuple[Callable[..., None], RemovableHandle]] = {}
         gatherer.take_turns_with(self)
         for number, bucket in enumerate(buckets):
             for index, param in enumerate(bucket.params):
                 if param.is_floating_point():
                     hooks.before_gradient(param, partial(_call_weakly, ref(self), Reducer._before, number, index))
-                    hooks.on_gradient_ready(param, partial(_call_weakly, ref(self), Reducer._after, number, index))
+                    after = partial(_call_weakly, ref(self), Reducer._after, number, index)
+                    self._arrival_hooks[number, index] = after, hooks.on_gradient_ready(param, after)
 
-    def _begin(self) -> None:
-        self.settle()
-        self._active = [each for each in self._all if any(param.requires_grad for param in each.bucket.params)]
+    def keep_together(self, groups: Iterable[Sequence[Bucket]]) -> None:
+        """Backward keeps a frozen vector while others of its group await gradients, as a block's adapters do."""
+        progresses = {progress.bucket: progress for progress in self._all}
+        for group in groups:
+            for bucket in group:
+                if not bucket.params[0].requires_grad:
+                    self._users[bucket.vector] += [progresses[other] for other in group]
+
+    @contextmanager
+    def no_sync(self) -> Iterator[None]:
+        was_syncing, self.is_syncing = self.is_syncing, False
+        try:
+            yield
+        finally:
+            self.is_syncing = was_syncing
+
+    def _begin_reducing(self) -> None:
+        if self._in_flight is not None:
+            # Its pass failed. The gradients are still the ranks' own, or the program has cleared them since.
+            (_, work, _), self._in_flight = self._in_flight, None
+            if work is not None:
+                work.wait()
+        self._active = [progress for progress in self._all if progress.is_unreduced]
         self._reduced = 0
         for progress in self._all:
-            progress.begin()
+            progress.begin_reducing()
 
     def _enter_pass(self) -> None:
         if (number := hooks.backward_id()) != self._pass:
             self._pass = number
-            self._begin()
+            for progress in self._all:
+                progress.begin_pass()
+            self._begin_reducing()
             hooks.at_end_of_backward(self._end_pass)
 
     def joins_pass(self) -> bool:
@@ -92,7 +130,7 @@ class Reducer:
         return number == self._pass
 
     def awaits(self, vector: ShardedVector) -> bool:
-        return vector in self._by_vector and bool(self._by_vector[vector].awaited)
+        return any(progress.awaited for progress in self._users.get(vector, ()))
 
     def _before(self, number: int, index: int) -> None:
         if _C.is_grad_enabled():
@@ -100,18 +138,23 @@ class Reducer:
         self._enter_pass()
         progress = self._all[number]
         if self._in_flight is not None and self._in_flight[0] is progress:
-            self.settle()
+            self._settle()
+        if self._stage == 3:
+            # A frozen vector has no gradient to mark its last node, but that of another module follows it.
+            self._gatherer.release_all(keeping=lambda each: self.awaits(each) or progress in self._users.get(each, ()))
         param = progress.bucket.params[index]
-        if type(param.grad) is ShardedGradient:
+        if param.grad is not None:
             param.grad = progress.bucket.local_gradient(index)
         progress.is_late = progress.is_reduced
-        self._has_unreduced = True
+        # Ours must stay the last, so that the program's hooks all see this rank's own gradient.
+        after, handle = self._arrival_hooks[number, index]
+        if param.requires_grad:
+            handle.remove()
+            self._arrival_hooks[number, index] = after, param.register_post_accumulate_grad_hook(after)
 
     def _after(self, number: int, index: int) -> None:
         progress = self._all[number]
-        progress.arrived.add(index)
-        progress.used.add(index)
-        progress.awaited.discard(index)
+        progress.arrive(index)
         if progress.awaited:
             return
         if progress.bucket.vector is not None:
@@ -131,7 +174,7 @@ class Reducer:
             self._reduce(self._active[self._reduced - 1])
 
     def _reduce(self, progress: _Progress) -> None:
-        self.settle()
+        self._settle()
         bucket, group = progress.bucket, self._group
         if not progress.is_reduced:
             progress.used.update(index for index, param in enumerate(bucket.params) if param.grad is not None)
@@ -146,12 +189,14 @@ class Reducer:
             work = group._reduce_scatter(part, whole, ReduceOp.AVG, label=name, async_op=self._overlaps)
             kept = whole if self._stage == 1 else None
             # Vectors are numbered as they are made, and ranks settle at different times.
-            vector = ShardedVector(name, bucket.layout, part if kept is None else bucket.layout.own_part(kept), self._gatherer, kept)
+            vector = ShardedVector(
+                name, bucket.layout, part if kept is None else bucket.layout.own_part(kept), self._gatherer, kept
+            )
             self._in_flight = progress, work, partial(_sharded_gradients, vector, None if kept is None else part)
         if not self._overlaps:
-            self.settle()
+            self._settle()
 
-    def settle(self) -> None:
+    def _settle(self) -> None:
         """Waits for the reduction that is under way, and makes its results the gradients."""
         if self._in_flight is None:
             return
@@ -163,21 +208,23 @@ class Reducer:
 
     def _reduce_rest(self) -> None:
         self.reduce_first(len(self._active))
-        self.settle()
+        self._settle()
         flags = []
         for progress in self._active:
             flags += [progress.is_late, *(index in progress.used for index in range(len(progress.bucket.params)))]
         anywhere = eagerly.tensor(flags, dtype=eagerly.uint8, device="cpu")
-        self._group._all_reduce(anywhere, ReduceOp.MAX, label="the end of backward")
+        self._group._all_reduce(
+            anywhere, ReduceOp.MAX, label=f"the end of backward{self._gatherer.suffix} after {self._steps} steps"
+        )
         told = iter(anywhere.tolist())
         for progress in self._active:
             if next(told):
                 self._reduce(progress)
-                self.settle()
+                self._settle()
             for param in progress.bucket.params:
                 if not next(told):
                     param.grad = None
-        self._has_unreduced = False
+            progress.is_unreduced = False
 
     def _end_pass(self) -> None:
         for progress in self._all:
@@ -185,19 +232,19 @@ class Reducer:
         if self._stage == 3:
             self._gatherer.confer(None)
         self._pass = -self._pass  # later callbacks of the pass are outside it
-        self._has_unreduced = True
         if self.is_syncing:
             self._reduce_rest()
+        self._settle()
         self._gatherer.finish()
 
-    def reduce_leftovers(self) -> None:
+    def prepare_step(self) -> None:
         """Reduces what `no_sync` has accumulated, unless a later pass has."""
-        if self._has_unreduced:
-            arrivals = [progress.arrived for progress in self._all]
-            self._begin()
-            for progress, arrived in zip(self._all, arrivals, strict=True):
-                progress.arrived, progress.awaited = arrived, set()
+        if self._pass > 0 and hooks.backward_id() == self._pass:
+            raise RuntimeError("a sharded optimizer cannot step during backward, before the gradients are averaged")
+        if any(progress.is_unreduced for progress in self._all):
+            self._begin_reducing()
             self._reduce_rest()
+        self._steps += 1
 
 
 def _sharded_gradients(vector: ShardedVector, reduced: Tensor | None) -> Sequence[Tensor]:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import eagerly
-from eagerly import _C
+from eagerly import _C, Tensor
 from eagerly.distributed import ProcessGroup
 from eagerly.nn.modules.module import Module
 from eagerly.optim.optimizer import Optimizer
 from eagerly.zero._gathering import Gatherer
-from eagerly.zero._module_hooks import LeftBehind, convert_inputs, gather_around_calls
+from eagerly.zero._module_hooks import Attached, LeftBehind, convert_inputs, gather_around_calls, load_into_masters
 from eagerly.zero._planning import Named, UnitChoice, buckets_of, checked_parameters, units_of
-from eagerly.zero._ranks import broadcast_buffers, group_or_world, require_same_model, should_overlap
+from eagerly.zero._ranks import broadcast_buffers, group_or_world, new_label_suffix, require_same_model, should_overlap
 from eagerly.zero._reducing import Reducer
-from eagerly.zero._stepping import ShardedSteps, check_optimizer
-from eagerly.zero._unit import Unit
-from eagerly.zero._vector import ShardedVector
+from eagerly.zero._stepping import ShardedSteps, check_optimizers
+from eagerly.zero._unit import Unit, bucket_of
 
 Model = TypeVar("Model", bound=Module)
 Optimizers = TypeVar("Optimizers", bound=Optimizer | Sequence[Optimizer] | None)
@@ -36,24 +37,34 @@ class Sharding(LeftBehind):
 
     def settle(self) -> None:
         """Carries every write to the parameters into the pieces."""
+        moved = {unit: indices for unit in self.units if (indices := unit.moved_indices())}
         with eagerly.no_grad():
-            for unit in self.units:
-                unit.reclaim_parameters()
+            for unit, indices in moved.items():
+                for index in indices:
+                    unit.check_reclaimable(index)
+            # All are copied first, since one may lie in another's place.
+            values = {unit: {index: unit.params[index].clone() for index in indices} for unit, indices in moved.items()}
+            for unit, own in values.items():
+                unit.reclaim(own)
             self.gatherer.finish()
 
-    def publish(self, units: Sequence[Unit]) -> None:
-        """Carries the pieces of those units to the parameters."""
+    def publish(self, units: Sequence[Unit], changed: Iterable[Tensor] | None = None) -> None:
+        """Carries the pieces of those units to the parameters, of which by default all have changed."""
         with eagerly.no_grad():
             for unit in units:
                 unit.publish()
             if vectors := [unit.vector for unit in units if unit.vector is not None]:
                 self.gatherer.refresh(vectors)
+        for param in [param for unit in units for param in unit.params] if changed is None else changed:
+            _C.increment_version(param)
 
 
 def sharding_of(caller: str, model: Module) -> Sharding:
     sharding = vars(model).get(_ATTRIBUTE) if isinstance(model, Module) else None
     if not isinstance(sharding, Sharding):
-        raise ValueError(f"{caller}: expected the model that zero.shard returned, got an unsharded {type(model).__name__}")
+        raise ValueError(
+            f"{caller}: expected the model that zero.shard returned, got an unsharded {type(model).__name__}"
+        )
     return sharding
 
 
@@ -66,10 +77,14 @@ def _check_options(stage: int, compute_dtype: eagerly.dtype | None, bucket_bytes
         raise ValueError(f"shard: bucket_bytes must be a positive int, got {bucket_bytes!r}")
 
 
-def _check_unsharded(model: Module) -> None:
-    for name, module in model.named_modules():
-        if vars(module).get(_ATTRIBUTE) is not None:
-            raise ValueError(f"shard: {repr(name) if name else 'the model'} is already sharded")
+def _check_unsharded(model: Module, named: Named) -> None:
+    if vars(model).get(_ATTRIBUTE) is not None:
+        raise ValueError("shard: the model is already sharded")
+    if any(bucket_of(param) for _, param in named):
+        gc.collect()  # the wrapper may have been dropped
+    for name, param in named:
+        if bucket_of(param) is not None:
+            raise ValueError(f"shard: {name!r} already belongs to a sharded model or a DistributedDataParallel")
 
 
 def shard(
@@ -91,11 +106,10 @@ def shard(
     """
     _check_options(stage, compute_dtype, bucket_bytes)
     named = checked_parameters("shard", model)
-    _check_unsharded(model)
+    _check_unsharded(model, named)
     given: Any = optimizer
     optimizers = [] if given is None else list(given) if isinstance(given, (list, tuple)) else [given]
-    for each in optimizers:
-        check_optimizer(each, {param for _, param in named})
+    check_optimizers(optimizers, {param: name for name, param in named})
     plan: list[tuple[Named, list[Module]]] = units_of(model, named, units)
     if stage < 3:
         plan = [(bucket, []) for bucket in buckets_of(named, bucket_bytes)]
@@ -104,20 +118,24 @@ def shard(
     settings = stage, compute_dtype, overlaps, [[name for name, _ in members] for members, _ in plan]
     require_same_model("shard", group, model, settings)
 
-    gatherer = Gatherer(group, prefetches=overlaps)
-    made, uses = [], dict[Module, list[ShardedVector]]()
+    gatherer = Gatherer(group, prefetches=overlaps, suffix=new_label_suffix(group))
     with eagerly.no_grad():
         broadcast_buffers(model, group)
-        for members, callers in plan:
-            made.append(unit := Unit(members, gatherer, stage, compute_dtype, bool(offload_optimizer)))
-            for caller in callers if unit.vector is not None else ():
-                uses.setdefault(caller, []).append(unit.vector)  # type: ignore[arg-type]
-        sharding = vars(model)[_ATTRIBUTE] = Sharding(made, gatherer, stage, overlaps)
+        made = {Unit(own, gatherer, stage, compute_dtype, bool(offload_optimizer)): callers for own, callers in plan}
+        uses: dict[Module, list[Unit]] = {}
+        for unit, callers in made.items():
+            for caller in callers:
+                uses.setdefault(caller, []).append(unit)
+        sharding = vars(model)[_ATTRIBUTE] = Sharding(list(made), gatherer, stage, overlaps)
+        sharding.reducer.keep_together(uses.values())
         sharding.steps += [ShardedSteps(each, sharding) for each in optimizers]
+    if not hasattr(type(model), "no_sync"):
+        vars(model)["no_sync"] = Attached(sharding.reducer.no_sync, in_copies=nullcontext)
     if stage == 3:
         gather_around_calls(model, gatherer, uses)
     if compute_dtype is not None:
         convert_inputs(model, compute_dtype)
+        load_into_masters(model, sharding.places)
     # The blocks of the unsharded parameters are of no further use.
     for device in {param.device for _, param in named}:
         _C.empty_cache(device)

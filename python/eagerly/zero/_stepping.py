@@ -7,36 +7,49 @@ each is that of the piece.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 import eagerly
 from eagerly import Tensor
 from eagerly.optim._multi_tensor import MultiTensorOptimizer
+from eagerly.optim._step_hooks import with_hooks
 from eagerly.optim.optimizer import Optimizer
-from eagerly.zero._vector import vector_of
 
 if TYPE_CHECKING:
     from eagerly.zero._sharding import Sharding
     from eagerly.zero._unit import Unit
 
 
-def check_optimizer(optimizer: Optimizer, owned: set[Tensor]) -> None:
-    if not isinstance(optimizer, Optimizer):
-        raise TypeError(f"shard: expected an optimizer, got {type(optimizer).__name__}")
-    kind = type(optimizer)
-    is_ours = isinstance(optimizer, MultiTensorOptimizer) and inspect.unwrap(kind.step) is inspect.unwrap(MultiTensorOptimizer.step)
-    if not getattr(optimizer, "is_elementwise", is_ours):
-        raise ValueError(
-            f"shard: {kind.__name__} is not known to update each element on its own, so it cannot work on shards. "
-            "If it does, give its class `is_elementwise = True`"
-        )
-    if "step" in vars(optimizer) and isinstance(getattr(optimizer.step, "__self__", None), ShardedSteps):
-        raise ValueError(f"shard: this {kind.__name__} is already sharded")
-    for param in _parameters(optimizer):
-        if param not in owned:
-            raise ValueError(f"shard: {kind.__name__} has a parameter of shape {tuple(param.shape)} that is not the model's")
+def check_optimizers(optimizers: list[Optimizer], names: dict[Tensor, str]) -> None:
+    """`names` has the model's parameters."""
+    for position, optimizer in enumerate(optimizers):
+        if not isinstance(optimizer, Optimizer):
+            raise TypeError(f"shard: expected an optimizer, got {type(optimizer).__name__}")
+        kind = type(optimizer).__name__
+        is_ours = inspect.unwrap(type(optimizer).step) is inspect.unwrap(MultiTensorOptimizer.step)
+        if not getattr(optimizer, "is_elementwise", is_ours):
+            raise ValueError(
+                f"shard: {kind} is not known to update each element on its own, so it cannot work on shards. "
+                "If it does, give its class `is_elementwise = True`"
+            )
+        if optimizer in optimizers[:position]:
+            raise ValueError(f"shard: this {kind} is given twice")
+        for param in _parameters(optimizer):
+            if param not in names:
+                raise ValueError(f"shard: {kind} has a parameter of shape {tuple(param.shape)} that is not the model's")
+            _check_state(names[param], param, optimizer.state.get(param, {}))
+
+
+def _check_state(name: str, param: Tensor, state: dict[str, Any]) -> None:
+    for key, value in state.items():
+        if isinstance(value, Tensor) and value.ndim > 0 and value.shape != param.shape:
+            raise ValueError(
+                f"the optimizer's {key!r} for {name!r} has the shape {tuple(value.shape)}, "
+                f"and not the parameter's, {tuple(param.shape)}"
+            )
 
 
 def _parameters(optimizer: Optimizer) -> list[Tensor]:
@@ -44,19 +57,26 @@ def _parameters(optimizer: Optimizer) -> list[Tensor]:
 
 
 class ShardedSteps:
-    """Takes over an optimizer's `step`, `state_dict` and `load_state_dict`."""
+    """Takes over an optimizer's `step`, `state_dict` and `load_state_dict`. Its hooks see whole tensors."""
 
     def __init__(self, optimizer: Optimizer, sharding: Sharding) -> None:
         self.optimizer, self._sharding = optimizer, sharding
         self._step, self._state_dict, self._load = optimizer.step, optimizer.state_dict, optimizer.load_state_dict
-        vars(optimizer).update(step=self.step, state_dict=self.state_dict, load_state_dict=self.load_state_dict)
+        vars(optimizer).update(
+            step=MethodType(with_hooks(self._step_pieces), optimizer),
+            state_dict=self.state_dict,
+            load_state_dict=self.load_state_dict,
+            __getstate__=self._state_of_copy,
+        )
         for param in _parameters(optimizer):
             if param in optimizer.state:
                 optimizer.state[param] = self._cut(param, optimizer.state[param])
 
     def _place_of(self, param: Tensor) -> tuple[Unit, int]:
         if param not in self._sharding.places:
-            raise ValueError(f"the optimizer has a parameter of shape {tuple(param.shape)} that is not the sharded model's")
+            raise ValueError(
+                f"the optimizer has a parameter of shape {tuple(param.shape)} that is not the sharded model's"
+            )
         return self._sharding.places[param]
 
     def _is_per_element(self, key: str, value: object, shape: tuple[int, ...]) -> bool:
@@ -66,20 +86,26 @@ class ShardedSteps:
     def _cut(self, param: Tensor, state: dict[str, Any]) -> dict[str, Any]:
         """The state of a whole parameter as that of its piece."""
         unit, index = self._place_of(param)
+        _check_state(unit.names[index], param, state)
         cut = dict(state)
         for key, value in state.items():
             if self._is_per_element(key, value, param.shape):
                 dtype = unit.master_dtype if value.is_floating_point() else None
-                cut[key] = unit.layout.piece_of(value, index).to(unit.master_device, dtype, copy=True)
-            elif isinstance(value, Tensor) and value.ndim > 0:
-                raise ValueError(f"the state {key!r} of {unit.names[index]!r} has the shape {tuple(value.shape)}, and not the parameter's, {tuple(param.shape)}")
+                cut[key] = unit.piece_from(value, index).to(unit.master_device, dtype, copy=True)
         return cut
 
+    def _joined(self, param: Tensor, state: dict[str, Any]) -> dict[str, Any]:
+        """The reverse, on every rank at once."""
+        unit, index = self._place_of(param)
+        first, last = unit.layout.ranges[index]
+        keys = [key for key, value in state.items() if self._is_per_element(key, value, (last - first,))]
+        return state | {key: unit.assembled(state[key], index, f"the optimizer's {key} for") for key in keys}
+
     @contextmanager
-    def on_pieces(self) -> Iterator[dict[Tensor, Tensor]]:
-        """Within it, the optimizer holds the pieces. It gives the piece of each parameter."""
+    def on_pieces(self, params: Iterable[Tensor] | None = None) -> Iterator[dict[Tensor, Tensor]]:
+        """Within it, the optimizer holds the pieces of those parameters, or of all. It gives the piece of each."""
         optimizer = self.optimizer
-        places = {param: self._place_of(param) for param in _parameters(optimizer)}
+        places = {param: self._place_of(param) for param in (_parameters(optimizer) if params is None else params)}
         with eagerly.no_grad():
             of_unit = {unit: unit.pieces() for unit in dict.fromkeys(unit for unit, _ in places.values())}
         pieces = {param: of_unit[unit][index] for param, (unit, index) in places.items()}
@@ -90,61 +116,89 @@ class ShardedSteps:
             _exchange(optimizer, {piece: param for param, piece in pieces.items()})
             for piece in pieces.values():
                 piece.grad = None
+            for unit in of_unit:
+                unit.set_changing(False)
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+    def _step_pieces(self, optimizer: Optimizer, closure: Callable[[], Any] | None = None, **options: Any) -> Any:
         loss = None
         if closure is not None:
             with eagerly.enable_grad():
                 loss = closure()
-        with eagerly.no_grad():
-            self._sharding.reducer.reduce_leftovers()
-            self._sharding.settle()
-            changed: dict[Unit, None] = {}
-            with self.on_pieces() as pieces:
+        sharding = self._sharding
+        with eagerly.inference_mode(False), eagerly.no_grad():
+            sharding.reducer.prepare_step()
+            gradients = {param: self._own_gradient(param) for param in _parameters(optimizer) if param.grad is not None}
+            sharding.settle()
+            # From here on nothing may be gathered, since the parts change.
+            with self.on_pieces(gradients) as pieces:
                 for param, piece in pieces.items():
-                    if param.grad is None:
-                        continue
-                    unit, index = self._place_of(param)
-                    if (own := unit.gradient_piece(index)) is None:
-                        # A copy, if need be, since nothing may be gathered while the parts change.
-                        own = unit.layout.piece_of(param.grad, index)
-                        own = own if vector_of(own) is None else own.clone()
-                    piece.grad = own.to(piece.device, piece.dtype)
-                    changed[unit] = None
-                self._step()
-            self._sharding.publish(list(changed))
+                    piece.grad = gradients[param].to(piece.device, piece.dtype)
+                was_between_hooks, optimizer._is_between_hooks = optimizer._is_between_hooks, True
+                try:
+                    self._step(**options)
+                finally:
+                    optimizer._is_between_hooks = was_between_hooks
+                    sharding.publish(list(dict.fromkeys(sharding.places[param][0] for param in pieces)), pieces)
         return loss
+
+    def _own_gradient(self, param: Tensor) -> Tensor:
+        unit, index = self._place_of(param)
+        assert param.grad is not None
+        piece = unit.gradient_piece(index)
+        return unit.piece_from(param.grad, index) if piece is None else piece
+
+    @contextmanager
+    def _taking_hooks(self, table: str) -> Iterator[Any]:
+        hooks = getattr(self.optimizer, table)
+        setattr(self.optimizer, table, getattr(Optimizer, table))
+        try:
+            yield hooks
+        finally:
+            setattr(self.optimizer, table, hooks)
 
     def state_dict(self) -> dict[str, Any]:
         """The state that an unsharded optimizer would have. Every rank must call this."""
-        saved = self._state_dict()
+        with self._taking_hooks("_optimizer_state_dict_post_hooks") as hooks:
+            saved = self._state_dict()
         for number, param in enumerate(_parameters(self.optimizer)):
-            unit, index = self._place_of(param)
-            first, last = unit.layout.ranges[index]
-            state = saved["state"].get(number, {})
-            for key, value in state.items():
-                if self._is_per_element(key, value, (last - first,)):
-                    state[key] = unit.assembled(value, index, f"the optimizer's {key} for")
-        return saved
+            if number in saved["state"]:
+                saved["state"][number] = self._joined(param, saved["state"][number])
+        return self.optimizer._passed_through(hooks, saved)
+
+    def _state_of_copy(self) -> dict[str, Any]:
+        """A copy is an ordinary optimizer, as that of the model is an ordinary model."""
+        own = type(self.optimizer).__getstate__(self.optimizer)
+        states = own["state"].copy()
+        for param in _parameters(self.optimizer):
+            if param in states:
+                states[param] = self.optimizer._loaded_state(param, self._joined(param, states[param]))
+        return own | {"state": states}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        numbers = [number for group in state_dict["param_groups"] for number in group["params"]]
-        params = dict(zip(numbers, _parameters(self.optimizer), strict=False))  # the load compares the counts
-        states = {key: self._cut(params[key], state) if key in params else state for key, state in state_dict["state"].items()}
-        self.load_pieces({**state_dict, "state": states})
+        with self._taking_hooks("_optimizer_load_state_dict_pre_hooks") as hooks:
+            saved = self.optimizer._passed_through(hooks, dict(state_dict))
+            numbers = [number for group in saved["param_groups"] for number in group["params"]]
+            params = dict(zip(numbers, _parameters(self.optimizer), strict=False))  # the load compares the counts
+            states = {key: self._cut(params[key], own) if key in params else own for key, own in saved["state"].items()}
+            self.load_pieces(saved | {"state": states})
 
     def state_of_pieces(self) -> dict[str, Any]:
         """A state dict of this rank's pieces."""
         return self._state_dict()
 
     def load_pieces(self, state_dict: Mapping[str, Any]) -> None:
-        with self.on_pieces():
+        params = _parameters(self.optimizer)
+        numbers = [number for group in state_dict["param_groups"] for number in group["params"]]
+        # A frozen parameter has no state, and needs no master copy.
+        with self.on_pieces(
+            param for number, param in zip(numbers, params, strict=False) if number in state_dict["state"]
+        ):
             self._load(state_dict)
 
 
 def _exchange(optimizer: Optimizer, replacements: dict[Tensor, Tensor]) -> None:
     for group in optimizer.param_groups:
-        group["params"][:] = [replacements[param] for param in group["params"]]
+        group["params"][:] = [replacements.get(param, param) for param in group["params"]]
     states = {replacements.get(key, key): state for key, state in optimizer.state.items()}
     optimizer.state.clear()
     optimizer.state.update(states)

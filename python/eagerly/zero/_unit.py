@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 import eagerly
 from eagerly import _C, Tensor
-from eagerly.distributed import ProcessGroup, ReduceOp
+from eagerly.distributed import ReduceOp
 from eagerly.zero._gathering import Gatherer
-from eagerly.zero._gradient import ShardedGradient
 from eagerly.zero._layout import Layout
 from eagerly.zero._vector import ShardedVector, vector_of
+
+_buckets: WeakValueDictionary[int, Bucket] = WeakValueDictionary()
+
+
+def bucket_of(param: Tensor) -> Bucket | None:
+    return _buckets.get(id(param))
 
 
 class Bucket:
@@ -18,27 +24,33 @@ class Bucket:
 
     vector: ShardedVector | None = None  # of the parameters, at stage 3
 
-    def __init__(self, named: Sequence[tuple[str, Tensor]], group: ProcessGroup, stage: int) -> None:
+    def __init__(self, named: Sequence[tuple[str, Tensor]], gatherer: Gatherer, stage: int) -> None:
         self.names = [name for name, _ in named]
         self.params = [param for _, param in named]
-        self.name = repr(self.names[0]) + (f" to {self.names[-1]!r}" if len(named) > 1 else "")
-        self.group = group
+        self.name = repr(self.names[0]) + (f" to {self.names[-1]!r}" if len(named) > 1 else "") + gatherer.suffix
+        self.group = group = gatherer.group
         part, parts = (group.rank(), group.size()) if stage else (0, 1)
         self.layout = Layout([param.shape for param in self.params], part, parts)
+        _buckets.update((id(param), self) for param in self.params)
+
+    def piece_from(self, whole: Tensor, index: int) -> Tensor:
+        """This rank's piece of any tensor. A sharded one is read whole, since an empty piece would skip the gather."""
+        return self.layout.piece_of(whole if vector_of(whole) is None else whole.detach().clone(), index)
 
     def gradient_piece(self, index: int) -> Tensor | None:
         """This rank's piece of a gradient, if that has been reduced and sharded."""
         grad = self.params[index].grad
-        if type(grad) is ShardedGradient and grad._vector.layout is self.layout and grad._index == index:
-            return grad._piece_to_read()
-        return None
+        if grad is None or (vector := vector_of(grad)) is None or vector.layout is not self.layout:
+            return None
+        return vector.piece_of(grad, index)
 
     def local_gradient(self, index: int) -> Tensor | None:
         """A plain tensor whose mean over the ranks is the gradient so far."""
         grad = self.params[index].grad
-        if (piece := self.gradient_piece(index)) is not None:
-            return self.layout.padded(piece * self.layout.parts, index)
-        return grad.clone() if type(grad) is ShardedGradient else grad
+        if grad is None or vector_of(grad) is None:
+            return grad
+        piece = self.gradient_piece(index)
+        return grad.clone() if piece is None else self.layout.padded(piece * self.layout.parts, index)
 
 
 class Unit(Bucket):
@@ -55,15 +67,14 @@ class Unit(Bucket):
         compute_dtype: eagerly.dtype | None,
         offloads: bool,
     ) -> None:
-        super().__init__(named, gatherer.group, stage)
+        super().__init__(named, gatherer, stage)
         layout, first = self.layout, self.params[0]
         whole = layout.joined(self.params, first)
         if not all(map(vector_of, self.params)):
             self.group._broadcast(whole, 0, label=f"the first values of {self.name}")
-        self.master_dtype = whole.dtype
-        dtype = compute_dtype if compute_dtype is not None and whole.is_floating_point() else whole.dtype
+        dtype = self.master_dtype = whole.dtype
         if compute_dtype is not None and whole.is_floating_point():
-            self.master_dtype = eagerly.promote_types(whole.dtype, eagerly.float32)
+            dtype, self.master_dtype = compute_dtype, eagerly.promote_types(dtype, eagerly.float32)
         self.master_device = eagerly.device("cpu") if offloads else whole.device
         self._has_master = (self.master_dtype, self.master_device) != (dtype, whole.device)
         self._master: Tensor | None = None
@@ -76,6 +87,7 @@ class Unit(Bucket):
         else:
             self._whole = whole.to(dtype)
         self._pieces: list[Tensor] = []
+        self._offered: dict[int, Tensor] = {}
         for param, view in zip(self.params, layout.views(self._whole), strict=True):
             grad, param.grad = param.grad, None
             param.data = view
@@ -89,28 +101,43 @@ class Unit(Bucket):
         own = self._whole.nbytes if self.vector is None else self.vector.kept_bytes
         return own, 0 if self._master is None else self._master.nbytes
 
-    def _reclaim(self, index: int) -> None:
-        """Takes back a parameter whose `.data` was replaced."""
-        param, view = self.params[index], self.layout.views(self._whole)[index]
-        if (param.shape, param.dtype, param.device) != (view.shape, view.dtype, view.device):
+    def moved_indices(self) -> list[int]:
+        """Those of the parameters whose `.data` was replaced."""
+        identity, layout = _C.storage_identity(self._whole), self.layout
+        return [
+            index
+            for index, param in enumerate(self.params)
+            if _C.storage_identity(param) != identity or not layout.is_place_of(param, index)
+        ]
+
+    def check_reclaimable(self, index: int) -> None:
+        param, shape, whole = self.params[index], self.layout.shapes[index], self._whole
+        if (param.shape, param.dtype, param.device) != (shape, whole.dtype, whole.device):
             raise RuntimeError(
-                f"{self.names[index]!r} was sharded as {view.dtype} {tuple(view.shape)} on {view.device}, and is now "
+                f"{self.names[index]!r} was sharded as {whole.dtype} {tuple(shape)} on {whole.device}, and is now "
                 f"{param.dtype} {tuple(param.shape)} on {param.device}; convert the model before zero.shard"
             )
-        param.data = view.copy_(param)
 
-    def reclaim_parameters(self) -> None:
-        identity = _C.storage_identity(self._whole)
-        for index, (param, start) in enumerate(zip(self.params, self.layout.starts, strict=False)):
-            is_moved = _C.storage_identity(param) != identity or param.storage_offset() != start
-            if param.numel() and (is_moved or not param.is_contiguous()):
-                self._reclaim(index)
+    def reclaim(self, values: dict[int, Tensor]) -> None:
+        """Makes parameters views of the vector again, with those values."""
+        views = self.layout.views(self._whole)
+        for index, value in values.items():
+            self.params[index].data = views[index].copy_(value)
+
+    def offer(self, index: int, value: Tensor) -> None:
+        """Notes a value that a parameter is about to take rounded. The master takes it too, unless the load fails."""
+        if self._master is not None and value.shape == self.layout.shapes[index] and not value.is_meta:
+            self._offered[index] = self.piece_from(value, index).to(self._master, copy=True)
 
     def _exact_part(self) -> Tensor:
         part = self._part()
         if self._master is None:
             return part
         narrow = part.to(self.master_device)
+        while self._offered:
+            index, value = self._offered.popitem()
+            if value.to(narrow.dtype).equal(self.layout.piece_in(narrow, index)):
+                self.layout.piece_in(self._master, index).copy_(value)
         # Where the program has written to a parameter, that value wins over the master's.
         is_same = self._master.to(narrow.dtype) == narrow
         return self._master if is_same.all() else self._master.copy_(eagerly.where(is_same, self._master, narrow))
@@ -126,7 +153,11 @@ class Unit(Bucket):
         if self.layout.parts > 1:
             part, whole = whole, whole.new_empty(self.layout.size)
             self.group._all_gather(whole, part, label=f"the state of {self.name}")
-        return [view.to("cpu", self.master_dtype, copy=True) for view in self.layout.views(whole)]
+        values = [view.to("cpu", self.master_dtype, copy=True) for view in self.layout.views(whole)]
+        # These are left where they are, since the program may mean to put the earlier data back.
+        for index in self.moved_indices():
+            values[index] = self.params[index].detach().to("cpu", self.master_dtype, copy=True)
+        return values
 
     def pieces(self) -> list[Tensor]:
         """For each parameter, the vector that the optimizer updates. Call `publish` after changing any."""
@@ -135,7 +166,12 @@ class Unit(Bucket):
         master = self._exact_part()
         if not self._pieces:
             self._pieces = [self.layout.piece_in(master, index).detach() for index in range(len(self.params))]
+        self.set_changing(True)
         return self._pieces
+
+    def set_changing(self, is_changing: bool) -> None:
+        if self.vector is not None:
+            self.vector.is_changing = is_changing
 
     def publish(self) -> None:
         """Carries the pieces to the parameters."""
@@ -143,8 +179,6 @@ class Unit(Bucket):
             self._part().copy_(self._master)
         if self.vector is None and self.layout.parts > 1:
             self.group._all_gather(self._whole, self._part().clone(), label=f"the new values of {self.name}")
-        for param in self.params:
-            _C.increment_version(param)
 
     def assembled(self, piece: Tensor, index: int, what: str) -> Tensor:
         """The whole tensor, from each rank's piece of it."""

@@ -31,11 +31,14 @@ class ShardedVector:
     storage: hooks.AbsentStorage
     is_lasting = True  # as parameters are. A gradient serves one step, so prefetching has nothing to learn from it.
 
-    def __init__(self, name: str, layout: Layout, part: Tensor, gatherer: Gatherer, whole: Tensor | None = None) -> None:
+    def __init__(
+        self, name: str, layout: Layout, part: Tensor, gatherer: Gatherer, whole: Tensor | None = None
+    ) -> None:
         """If `whole` is given, `part` lies in it, and it is kept between gathers."""
         self.name, self.layout, self.gatherer = name, layout, gatherer
         self.number = gatherer.enrol(self)
         self.holds = 0
+        self.is_changing = False  # whether the part is being written, and so is newer than a gathered copy
         self._part, self._whole, self._keeps_whole = part, whole, whole is not None
 
     def make_tensor(self) -> Tensor:
@@ -58,9 +61,14 @@ class ShardedVector:
 
     def part(self) -> Tensor:
         """This rank's part, with every write to the tensors so far. Changing it leaves a gathered copy stale."""
-        if self.storage.take_written() and self._whole is not None and not self._keeps_whole:
+        if self.storage.take_written() and self._whole is not None and not (self._keeps_whole or self.is_changing):
             self._part.copy_(self.layout.own_part(self._whole))
         return self._part
+
+    def piece_of(self, tensor: Tensor, index: int) -> Tensor | None:
+        """This rank's piece of a tensor, unless that is something else than the layout's tensor `index`."""
+        is_ours = self.storage.manages(tensor) and self.layout.is_place_of(tensor, index)
+        return self.layout.piece_in(self.part(), index) if is_ours else None
 
     def fetch(self, group: ProcessGroup, in_background: bool = False) -> tuple[Tensor, Work | None]:
         """Starts a gather, whose result may be given to `present` or dropped."""

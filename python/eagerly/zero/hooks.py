@@ -9,7 +9,15 @@ import eagerly
 from eagerly import _C, Tensor
 from eagerly._C import AbsentStorage, RemovableHandle, is_absent
 
-__all__ = ["AbsentStorage", "absent", "at_end_of_backward", "backward_id", "before_gradient", "is_absent", "on_gradient_ready"]
+__all__ = [
+    "AbsentStorage",
+    "absent",
+    "at_end_of_backward",
+    "backward_id",
+    "before_gradient",
+    "is_absent",
+    "on_gradient_ready",
+]
 
 
 def absent(

@@ -13,9 +13,9 @@ from eagerly.utils._nested import Substitution
 from eagerly.zero._gathering import Gatherer
 from eagerly.zero._planning import buckets_of, checked_parameters
 from eagerly.zero._ranks import broadcast_buffers as _broadcast_buffers
-from eagerly.zero._ranks import group_or_world, require_same_model, should_overlap
+from eagerly.zero._ranks import group_or_world, new_label_suffix, require_same_model, should_overlap
 from eagerly.zero._reducing import Reducer
-from eagerly.zero._unit import Bucket
+from eagerly.zero._unit import Bucket, Unit, bucket_of
 
 Device = eagerly.device | str | int
 
@@ -47,6 +47,8 @@ class DistributedDataParallel(Module):
         named = checked_parameters(caller, module)
         if not any(param.requires_grad for _, param in named):
             raise RuntimeError(f"{caller}: no parameter of the module requires a gradient")
+        if any(isinstance(bucket_of(param), Unit) for _, param in named):
+            raise ValueError(f"{caller}: the module is already sharded, and so needs no wrapper")
         if device_ids and (len(device_ids) > 1 or any(param.is_cpu for _, param in named)):
             raise ValueError(f"{caller}: device_ids must be None, or name the one accelerator that the module is on")
         if process_group is None and not distributed.is_initialized():
@@ -63,17 +65,21 @@ class DistributedDataParallel(Module):
                 group._broadcast(param.data, 0, label=f"the first values of {name!r}")
             if broadcast_buffers:
                 _broadcast_buffers(module, group)
+        self._label_suffix = new_label_suffix(group)
         self._attach()
 
     def _attach(self) -> None:
         group, named = self.process_group, checked_parameters("DistributedDataParallel", self.module)
-        buckets = [Bucket(members, group, stage=0) for members in buckets_of(named, self.bucket_bytes_cap)]
-        self._reducer = Reducer(buckets[::-1], Gatherer(group), stage=0, overlaps=should_overlap(None, group, named))
+        gatherer = Gatherer(group, suffix=self._label_suffix)
+        buckets = [Bucket(members, gatherer, stage=0) for members in buckets_of(named, self.bucket_bytes_cap)]
+        self._reducer = Reducer(buckets[::-1], gatherer, stage=0, overlaps=should_overlap(None, group, named))
 
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not distributed.group.WORLD:
             raise RuntimeError("DistributedDataParallel can be copied only if it uses the default process group")
-        return {name: value for name, value in super().__getstate__().items() if name not in ("_reducer", "process_group")}
+        return {
+            name: value for name, value in super().__getstate__().items() if name not in ("_reducer", "process_group")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
