@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <charconv>
 #include <map>
 
+#include "eagerly/dispatch/embedding.h"
 #include "pybind.h"
 
 namespace eagerly::python {
@@ -7,22 +10,44 @@ namespace {
 
 // Without an index, it stands for whichever device of its kind is current when it is used.
 struct DeviceObject {
-  bool operator==(const DeviceObject&) const = default;
-  const std::string& type() const { return backend_of(device).name; }
-  std::string text() const { return has_index ? fmt::format("{}:{}", type(), device.index) : type(); }
+  bool operator==(const DeviceObject& other) const {
+    return type() == other.type() && device.index == other.device.index && has_index == other.has_index;
+  }
+  std::string_view type() const { return absent_type.empty() ? backend_of(device).name : absent_type; }
+  std::string text() const { return has_index ? fmt::format("{}:{}", type(), device.index) : std::string(type()); }
 
   Device device;
   bool has_index;
+  std::string_view absent_type{};  // if set, only the index of `device` counts, and using it raises
 };
+
+// Programs name these, to compare with, whether or not the machine has them.
+constexpr std::array<std::string_view, 3> kWellKnownTypes = {"cuda", "mps", "xpu"};
+
+std::optional<DeviceObject> absent_device(std::string_view text) {
+  const auto* type = std::ranges::find(kWellKnownTypes, text.substr(0, text.find(':')));
+  if (type == kWellKnownTypes.end() || find_backend(*type) != nullptr) return std::nullopt;
+  embedding.load_backend(std::string(*type).c_str());
+  if (find_backend(*type) != nullptr) return std::nullopt;
+  if (text == *type) return DeviceObject{{}, false, *type};
+  uint8_t index = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + type->size() + 1, end, index);
+  return error == std::errc() && stop == end ? std::optional(DeviceObject{{0, index}, true, *type}) : std::nullopt;
+}
 
 PyTypeObject* device_type = nullptr;
 
 constinit thread_local std::optional<DeviceObject> chosen_default;
 thread_local std::vector<std::optional<DeviceObject>> outer_defaults;  // one for each `with device:`
 
-Device resolve(DeviceObject named) { return named.has_index ? named.device : current_device(named.device.type); }
+Device resolve(DeviceObject named) {
+  if (!named.absent_type.empty()) return parse_device(named.text());
+  return named.has_index ? named.device : current_device(named.device.type);
+}
 
 py::object enter(const py::object& self) {
+  expect_device(self);
   outer_defaults.push_back(std::exchange(chosen_default, py::cast<DeviceObject>(self)));
   return self;
 }
@@ -37,6 +62,7 @@ DeviceObject make_device(py::handle type, py::handle index) {
   if (index.is_none() && Py_IS_TYPE(type.ptr(), device_type)) return py::cast<DeviceObject>(type);
   const py::object name =
       index.is_none() ? py::reinterpret_borrow<py::object>(type) : py::str("{}:{}").format(type, index);
+  if (const auto absent = PyUnicode_Check(name.ptr()) ? absent_device(utf8(name.ptr())) : std::nullopt) return *absent;
   const Device device = expect_device(name);
   if (PyUnicode_Check(name.ptr()) && utf8(name.ptr()).find(':') == std::string_view::npos)
     return {{device.type, 0}, false};
@@ -96,7 +122,8 @@ void bind_device(py::module_& module) {
           [](DeviceObject self) { return self.has_index ? py::object(py::int_(self.device.index)) : py::none(); })
       .def(
           "__eq__", [](DeviceObject self, DeviceObject other) { return self == other; }, py::is_operator())
-      .def("__hash__", [](DeviceObject self) { return Value(self.device).integer(); })
+      .def("__hash__",
+           [](DeviceObject self) { return std::hash<std::string_view>()(self.type()) / 4 + self.device.index; })
       .def("__enter__", enter)
       .def("__exit__", leave)
       .def("__str__", &DeviceObject::text)
@@ -111,6 +138,7 @@ void bind_device(py::module_& module) {
   module.def(
       "set_default_device",
       [](py::handle device) {
+        if (!device.is_none()) expect_device(device);
         chosen_default = device.is_none() ? std::nullopt : std::optional(make_device(device, py::none()));
       },
       py::arg("device"), "Sets where this thread's new tensors go unless a call says. None restores the CPU.");

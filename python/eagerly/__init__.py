@@ -110,6 +110,7 @@ from eagerly import (
     backends,
     compiler,
     cuda,
+    distributed,
     distributions,
     jit,
     linalg,
@@ -124,6 +125,7 @@ from eagerly import (
     types,
     utils,
     version,
+    zero,
 )
 from eagerly._compilers import *
 from eagerly._device_module import get_device_module
@@ -141,6 +143,7 @@ from eagerly.storage import UntypedStorage
 is_inference, as_strided_, resize_as_ = Tensor.is_inference, Tensor.as_strided_, Tensor.resize_as_
 half, float, double = float16, float32, float64
 short, int, long = int16, int32, int64
+newaxis = None
 pi, e, inf, nan = 3.141592653589793, 2.718281828459045, 1e999, 1e999 * 0
 globals().update(_out_of_scope.NAMES)
 cpu = get_device_module("cpu")

@@ -175,7 +175,7 @@ def test_an_exhausted_device_raises_and_recovers(libraries, stream):
         eagerly.backend.load({libraries["queued"]!r})
         with {stream}:
             kept = eagerly.full((100_000,), 2.0, device="queued")
-            with raises(eagerly.OutOfMemoryError, match="800000 bytes on queued:0, where 425984 are in use"):
+            with raises(eagerly.OutOfMemoryError, match="800000 bytes on queued:0, where 409600 are in use"):
                 eagerly.empty(200_000, device="queued")
             for size in (100_000, 90_000, 80_000, 110_000):  # each fits only if the one before was given back
                 kept[0] += eagerly.ones(size, device="queued").sum()

@@ -100,3 +100,21 @@ def test_what_lives_on_the_host_ignores_the_default_device():
 
 def test_a_storage_takes_any_integer_as_its_size():
     assert len(UntypedStorage(np.int64(3))) == 3
+
+
+def test_a_well_known_device_can_be_named_where_it_is_absent(run_python):
+    printed = run_python("""
+        import pickle
+        first, any = eagerly.device("xpu", 0), eagerly.device("xpu")
+        print(repr(first), any, first.type, any.index, first == any, first == eagerly.device("cpu"))
+        print(len({first, pickle.loads(pickle.dumps(first)), eagerly.device("xpu:0"), eagerly.device("mps:0")}))
+        for use in (lambda: eagerly.ones(1, device=first), lambda: eagerly.ones(1).to(any), any.__enter__):
+            try:
+                use()
+            except RuntimeError as error:
+                print(str(error).partition(";")[0], eagerly.ones(1).device)
+    """)
+    assert printed.splitlines() == [
+        *("device(type='xpu', index=0) xpu xpu None False False", "2"),
+        *(f"unknown device '{name}' cpu" for name in ("xpu:0", "xpu", "xpu")),
+    ]

@@ -17,7 +17,7 @@ def meta_bytes(nbytes: int) -> Tensor:
 
 
 def device_or_name(name: str) -> eagerly.device | str:
-    """A device that was saved as a value. One that is absent here, such as a run's "cuda", should not stop a load."""
+    """A device that was saved as a value. One that cannot even be named here should not stop a load."""
     try:
         return eagerly.device(name)
     except (RuntimeError, ValueError):
@@ -46,12 +46,12 @@ class Placement:
 
     @staticmethod
     def _existing(location: eagerly.device | str) -> eagerly.device:
-        device = device_or_name(location) if isinstance(location, str) else location
-        if isinstance(device, str):
+        try:
+            return eagerly._C.resolve_device(location)
+        except (RuntimeError, ValueError):
             raise LoadError(
-                f"its tensors belong on {device[:40]!r}, and there is no such device; pass map_location='cpu'"
-            )
-        return device
+                f"its tensors belong on {str(location)[:40]!r}, and there is no such device; pass map_location='cpu'"
+            ) from None
 
 
 def _bytes_of(storage: Any, nbytes: int) -> Tensor:
