@@ -106,6 +106,7 @@ bool users_conflict(std::span<const MemoryUse> uses) {
   stretches.reserve(uses.size());
   for (const MemoryUse& use : uses) {
     const Tensor& tensor = *use.tensor;
+    if (tensor.numel() == 0) continue;
     // Two storages can cover the same host memory.
     const bool by_address = backend_of(tensor.device()).has_host_memory() && !tensor.storage().is_managed();
     const ByteRange range = bytes_of(tensor, by_address);

@@ -132,3 +132,12 @@ def test_state_that_a_step_needs_cannot_be_left_out():
         _C_ops._adam_step_(one, one, one, one, [], 0, 0.1, 0.9, 0.9, 0.1, 0.0, False, False)
     with pytest.raises(RuntimeError, match="'square_avgs' has 0 tensors"):
         _C_ops._rmsprop_step_(one, one, [], [], [], 0.1, 0.9, 0.1, 0.0, 0.0, False)
+
+
+def test_pieces_of_one_vector_take_the_kernel_even_if_some_are_empty():
+    base, grads = eagerly.zeros(8), eagerly.ones(8)
+    cuts = [slice(0, 5), slice(2, 2), slice(0, 0), slice(5, 8)]
+    with eagerly.profiler.profile() as prof:
+        descend([base[cut] for cut in cuts], [grads[cut] for cut in cuts])
+    assert [event.decompositions for event in prof.events() if event.name == "_sgd_step_"] == [0]
+    assert base.tolist() == [-1] * 8

@@ -185,14 +185,12 @@ class Reducer:
             work = group._all_reduce(whole, ReduceOp.AVG, label=name, async_op=self._overlaps)
             self._in_flight = progress, work, lambda: [view.detach() for view in bucket.layout.views(whole)]
         else:
-            part = whole.new_empty(bucket.layout.part_size)
-            work = group._reduce_scatter(part, whole, ReduceOp.AVG, label=name, async_op=self._overlaps)
             kept = whole if self._stage == 1 else None
+            part = whole.new_empty(bucket.layout.part_size) if kept is None else bucket.layout.own_part(kept)
+            work = group._reduce_scatter(part, whole, ReduceOp.AVG, label=name, async_op=self._overlaps)
             # Vectors are numbered as they are made, and ranks settle at different times.
-            vector = ShardedVector(
-                name, bucket.layout, part if kept is None else bucket.layout.own_part(kept), self._gatherer, kept
-            )
-            self._in_flight = progress, work, partial(_sharded_gradients, vector, None if kept is None else part)
+            vector = ShardedVector(name, bucket.layout, part, self._gatherer, kept)
+            self._in_flight = progress, work, partial(ShardedGradient.all_of, vector)
         if not self._overlaps:
             self._settle()
 
@@ -245,10 +243,3 @@ class Reducer:
             self._begin_reducing()
             self._reduce_rest()
         self._steps += 1
-
-
-def _sharded_gradients(vector: ShardedVector, reduced: Tensor | None) -> Sequence[Tensor]:
-    gradients = ShardedGradient.all_of(vector)
-    if reduced is not None:
-        vector.part().copy_(reduced)
-    return gradients

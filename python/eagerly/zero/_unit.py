@@ -143,7 +143,7 @@ class Unit(Bucket):
         return self._master if is_same.all() else self._master.copy_(eagerly.where(is_same, self._master, narrow))
 
     def exact_pieces(self) -> list[Tensor]:
-        """To be read: each parameter's piece, from the master if there is one."""
+        """Each parameter's piece, from the master if there is one. Call `publish` after changing any."""
         part = self._exact_part()
         return [self.layout.piece_in(part, index) for index in range(len(self.params))]
 
@@ -178,7 +178,7 @@ class Unit(Bucket):
         if self._master is not None:
             self._part().copy_(self._master)
         if self.vector is None and self.layout.parts > 1:
-            self.group._all_gather(self._whole, self._part().clone(), label=f"the new values of {self.name}")
+            self.group._all_gather(self._whole, self._part(), label=f"the new values of {self.name}")
 
     def assembled(self, piece: Tensor, index: int, what: str) -> Tensor:
         """The whole tensor, from each rank's piece of it."""

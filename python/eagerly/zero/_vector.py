@@ -76,8 +76,8 @@ class ShardedVector:
         whole = self._whole
         if whole is None or in_background:
             whole = part.new_empty(self.layout.size)
-        if self._keeps_whole or in_background:
-            part = part.clone()  # it may neither overlap the result nor change meanwhile
+        if in_background:
+            part = part.clone()  # it must not change meanwhile
         return whole, group._all_gather(whole, part, label=f"gather of {self.name}", async_op=in_background)
 
     def overwrite_whole(self, group: ProcessGroup) -> None:
