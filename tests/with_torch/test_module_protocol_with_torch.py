@@ -424,7 +424,8 @@ def test_every_public_method_has_pytorchs_parameters(name):
         return [(p.name, p.default) for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
     for method, theirs in inspect.getmembers(getattr(torch.nn, name), inspect.isfunction):
-        if not method.startswith("_"):
+        # transformers, which other tests import, adds a method of its own to PyTorch's Module.
+        if not method.startswith("_") and not theirs.__module__.startswith("transformers"):
             assert parameters(getattr(getattr(eagerly.nn, name), method)) == parameters(theirs), method
 
 
