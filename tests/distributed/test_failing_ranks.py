@@ -73,6 +73,35 @@ def test_cleaning_up_does_not_hold_an_exception_back(failure_of):
     assert "KeyError: 'no such luck'" in errors
 
 
+def test_slow_cleaning_up_does_not_lose_the_cause(failure_of):
+    errors = failure_of("""
+        dist.init_process_group()
+        try:
+            if rank == 1:
+                raise KeyError("no such luck")
+            dist.barrier()
+        finally:
+            dist.destroy_process_group()
+            time.sleep(1.5 * rank)
+    """)
+    assert "KeyError: 'no such luck'" in errors
+
+
+@pytest.mark.parametrize("sequel", ["sys.exit(0)", "dist.init_process_group(); time.sleep(1000)"])
+def test_a_rank_that_handles_its_exception_is_missed(failure_of, sequel):
+    errors = failure_of(f"""
+        dist.init_process_group()
+        if rank == 1:
+            try:
+                raise KeyError
+            except KeyError:
+                dist.destroy_process_group()
+            {sequel}
+        dist.all_reduce(ones)
+    """)
+    assert re.search(LEFT, errors), errors
+
+
 def test_a_stalled_rank_is_named(failure_of):
     source = """
         dist.init_process_group()

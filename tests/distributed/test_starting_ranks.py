@@ -1,5 +1,6 @@
 """A world of one, and the ways of starting more."""
 
+import json
 import multiprocessing
 import os
 import subprocess
@@ -114,7 +115,8 @@ def test_bad_options_are_refused(options, message, capsys):
 
 
 def test_ranks_are_shared_out_among_hosts():
-    command, _ = _launcher.launch_command(["true"], 5, "a,b", {})
+    command, environment = _launcher.launch_command(["true"], 5, "a,b", {"MASTER_PORT": "7"})
+    assert (environment["MASTER_ADDR"], environment["MASTER_PORT"]) == ("a", "7")
     assert command[command.index("--host") + 1] == "a:3,b:2"
 
 
@@ -125,9 +127,22 @@ def test_a_pytorch_program_runs_as_it_is(tmp_path, nproc, expected):
     assert (done.returncode, done.stdout.split()) == (0, expected), done.stderr
 
 
+def test_ranks_get_their_arguments_and_the_variables_of_torchrun(tmp_path):
+    (tmp_path / "a script.py").write_text("""
+import json, os, sys
+if os.environ["RANK"] == "0":
+    print(json.dumps([os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"], *sys.argv[1:]]))
+""")
+    words = ["--sep", ":", "--am", "x", "--mca", "pml", "none", "", "it's $HOME; *", 'a\\"\nb', "\u00e9"]
+    done = launch(2, tmp_path / "a script.py", *words, env={"MASTER_ADDR": None, "MASTER_PORT": None})
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == ["127.0.0.1", "29500", *words]
+
+
 def test_plain_mpirun_works():
     source = SUM_OF_RANKS.replace("import os, torch, torch.", "import os, eagerly as torch, eagerly.")
-    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", sys.executable, "-c", source]
+    options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1"]
+    command = ["mpirun", *options, "-n", "2", sys.executable, "-c", source]
     environment = os.environ | {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240, check=False)
     assert (done.returncode, done.stdout.split()) == (0, ["3", "3"]), done.stderr

@@ -16,6 +16,7 @@ from eagerly.distributed._state import GroupMember
 default_pg_timeout = timedelta(minutes=30)
 
 _groups: list[ProcessGroup] = []
+_abandoned: list[ProcessGroup] = []  # destroyed during an exception, and the other ranks not yet told
 _world_timeout = default_pg_timeout
 
 
@@ -77,6 +78,9 @@ def init_process_group(
     _refuse("init_process_group", store=store, pg_options=pg_options)
     timeout = default_pg_timeout if timeout is None else timeout
     name, seconds = _backend_name(backend, Backend.MPI), _seconds(timeout)
+    while _abandoned:
+        if (handle := _abandoned.pop()._handle).is_idle():
+            handle.destroy()
     GroupMember.WORLD = _make(list(range(join_job(rank, world_size, seconds))), name, seconds)
     _world_timeout = timeout
 
@@ -129,9 +133,12 @@ def destroy_process_group(group: ProcessGroup | None = None) -> None:
     if found not in _groups:
         raise ValueError("destroy_process_group: the group is already destroyed")
     for each in _groups[::-1] if found is GroupMember.WORLD else [found]:
-        # In a `finally`, a wait for collectives that the others may never join would hold the exception back.
-        if sys.exc_info()[1] is None or each._handle.is_idle():
+        # In a `finally`, a wait for collectives that the others may never join would hold the exception back. And if
+        # they heard that this rank has left, their error could end the job before it has printed the cause.
+        if sys.exc_info()[1] is None or (found is not GroupMember.WORLD and each._handle.is_idle()):
             each._handle.destroy()
+        else:
+            _abandoned.append(each)
         _groups.remove(each)
     if found is GroupMember.WORLD:
         GroupMember.WORLD = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 
@@ -18,7 +19,7 @@ if [ -z "$OMP_NUM_THREADS" ]; then
   share=$(($(nproc) / LOCAL_WORLD_SIZE))
   export OMP_NUM_THREADS=$((share > 0 ? share : 1))
 fi
-exec "$@"
+eval exec "$@"
 """.replace("\n", "; ")
     .replace("then;", "then")
     .rstrip("; ")
@@ -39,7 +40,7 @@ _ONE_HOST_SETTINGS = {
     "OMPI_MCA_plm": "isolated",  # needs no ssh
     "HWLOC_PLUGINS_PATH": os.devnull,
 }
-_FORWARDED = re.compile(r"PATH|LD_LIBRARY_PATH|(PYTHON|EAGERLY_|OMP_|NCCL_)\w*")
+_FORWARDED = re.compile(r"PATH|LD_LIBRARY_PATH|(PYTHON|EAGERLY_|OMP_|NCCL_|MASTER_)\w*")
 
 
 def _slots(hosts: str, nproc: int) -> str:
@@ -55,12 +56,19 @@ def _slots(hosts: str, nproc: int) -> str:
     return hosts
 
 
+def _meeting_place(hosts: str | None) -> dict[str, str]:
+    """Programs written for torchrun read these, though nothing listens there."""
+    first = "127.0.0.1" if hosts is None else hosts.split(",")[0].partition(":")[0].rpartition("@")[2]
+    return {"MASTER_ADDR": first, "MASTER_PORT": "29500"}
+
+
 def launch_command(
     command: Sequence[str], nproc: int, hosts: str | None, environment: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
     """What runs `command` as each of `nproc` ranks, and the environment for that."""
     if nproc < 1:
         raise ValueError(f"--nproc must be at least 1, got {nproc}")
+    environment = {**_meeting_place(hosts), **environment}
     if nproc == 1 and hosts is None:
         alone = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1"}
         return list(command), {**environment, **alone}
@@ -77,4 +85,6 @@ def launch_command(
     mpirun = shutil.which("mpirun.openmpi") or shutil.which("mpirun")
     if mpirun is None:
         raise RuntimeError("there is no mpirun on the PATH; to get it, run `apt-get install openmpi-bin`")
-    return [mpirun, *options, "/bin/sh", "-c", _PROLOGUE, "eagerly", *command], {**settings, **environment}
+    # mpirun takes words such as : and --tune for its own, wherever they stand. The prologue's eval unquotes them.
+    words = ["''" + shlex.quote(word) for word in command]
+    return [mpirun, *options, "/bin/sh", "-c", _PROLOGUE, "eagerly", *words], {**settings, **environment}
