@@ -69,13 +69,15 @@ bool Lane::is_done(const Task& task) {
 void Lane::drain() {
   std::unique_lock lock(mutex_);
   if (!queue_.empty()) wake_thread();
-  has_advanced_.wait(lock, [&] { return queue_.empty() && runner_ == std::thread::id(); });
+  has_advanced_.wait(lock, [&] { return is_run_by_caller_ || (queue_.empty() && runner_ == std::thread::id()); });
 }
 
 void Lane::run_first(std::unique_lock<std::mutex>& lock, Interruptible* caller) {
   Task& task = *queue_.front();
   queue_.pop_front();
   runner_ = std::this_thread::get_id();
+  is_run_by_caller_ = caller != nullptr;
+  if (is_run_by_caller_) has_advanced_.notify_all();
   lock.unlock();
   try {
     task.run(caller);
@@ -85,6 +87,7 @@ void Lane::run_first(std::unique_lock<std::mutex>& lock, Interruptible* caller) 
   lock.lock();
   task.is_done = true;
   runner_ = {};
+  is_run_by_caller_ = false;
   has_advanced_.notify_all();
   if (!queue_.empty()) has_work_.notify_one();
 }

@@ -43,7 +43,8 @@ class Lane : public std::enable_shared_from_this<Lane> {
   // Runs what comes up to the task, unless another thread is at it. Returns false if the time ran out.
   bool wait(const Task& task, double seconds);
   bool is_done(const Task& task);
-  // For the end of the process, when there is no embedding to unlock.
+  // For the end of the process, when there is no embedding to unlock. It does not wait for a caller's thread, which by
+  // then is a daemon that may never go on.
   void drain();
 
  private:
@@ -57,6 +58,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   std::deque<Task*> queue_;
   std::thread::id runner_;
   bool has_thread_ = false;
+  bool is_run_by_caller_ = false;
 };
 
 }  // namespace eagerly

@@ -130,6 +130,21 @@ def test_ctrl_c_ends_a_wait(failure_of):
     assert "KeyboardInterrupt" in errors
 
 
+def test_a_daemon_thread_that_still_listens_lets_the_job_end(tmp_path):
+    source = """
+        dist.init_process_group()
+        if rank == 0:
+            threading.Thread(target=dist.recv, args=(eagerly.ones(1), 1), daemon=True).start()
+            while dist.group.WORLD._handle.is_idle():
+                time.sleep(0.01)
+            time.sleep(0.1)
+        dist.barrier()
+    """
+    (tmp_path / "script.py").write_text(PRELUDE + textwrap.dedent(source))
+    done = launch(2, tmp_path / "script.py")
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_mismatch_that_nothing_waits_for_fails_the_job(failure_of):
     errors = failure_of("dist.init_process_group(); dist.all_reduce(ones[rank:], async_op=True)")
     assert "nothing waited for failed: the ranks disagree" in errors
