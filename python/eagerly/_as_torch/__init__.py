@@ -15,7 +15,8 @@ from eagerly._as_torch.missing import explain_uncaught_errors
 from eagerly.torch_version import TorchVersion
 
 SITE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
-# The release that Eagerly is compared with. The metadata in `site` says the same.
+# The release that Eagerly is compared with. The metadata in `site` says the same; it is an .egg-info, because
+# building a wheel drops any .dist-info.
 VERSION = "2.16.0+eagerly"
 
 

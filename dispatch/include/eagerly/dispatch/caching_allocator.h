@@ -19,7 +19,7 @@ struct MemoryStats {
 };
 
 // Keeps one device's freed blocks for reuse, which spares the host page faults and other devices a slow driver call.
-// Sizes are rounded up by at most an eighth. Once the cache exceeds its limit, the blocks freed longest ago go back.
+// Sizes are rounded up by at most a sixteenth. Once the cache exceeds its limit, the blocks freed longest ago go back.
 //
 // While a device has one stream, a freed block can be reused at once, since its next use is queued after its last.
 // With several, it is held back until every stream but the one that wants it has finished the work that it had when
