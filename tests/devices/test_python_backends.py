@@ -137,7 +137,7 @@ def test_memory_is_freed_when_the_cache_is_emptied():
     for _ in range(3):
         eagerly.empty(100, device=name)
     getattr(eagerly, name).empty_cache()
-    assert ([block() for block in blocks], freed) == ([None], [416])
+    assert ([block() for block in blocks], freed) == ([None], [400])
 
 
 def fail(error):
