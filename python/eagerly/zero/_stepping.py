@@ -56,6 +56,11 @@ def _parameters(optimizer: Optimizer) -> list[Tensor]:
     return [param for group in optimizer.param_groups for param in group["params"]]
 
 
+def is_tensor_state(optimizer: Optimizer, key: str, value: object) -> bool:
+    """Counts are tensors too, and only their names tell them from the state of a 0-d parameter."""
+    return isinstance(value, Tensor) and key != "step" and key not in getattr(optimizer, "_state_scalars", ())
+
+
 class ShardedSteps:
     """Takes over an optimizer's `step`, `state_dict` and `load_state_dict`. Its hooks see whole tensors."""
 
@@ -79,9 +84,8 @@ class ShardedSteps:
             )
         return self._sharding.places[param]
 
-    def _is_per_element(self, key: str, value: object, shape: tuple[int, ...]) -> bool:
-        is_count = key == "step" or key in getattr(self.optimizer, "_state_scalars", ())
-        return isinstance(value, Tensor) and value.shape == shape and not is_count
+    def _is_per_element(self, key: str, value: Any, shape: tuple[int, ...]) -> bool:
+        return is_tensor_state(self.optimizer, key, value) and value.shape == shape
 
     def _cut(self, param: Tensor, state: dict[str, Any]) -> dict[str, Any]:
         """The state of a whole parameter as that of its piece."""

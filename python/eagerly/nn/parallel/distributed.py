@@ -23,7 +23,7 @@ Device = eagerly.device | str | int
 class DistributedDataParallel(Module):
     """Averages the gradients of `module` over the ranks during backward, as stage 0 of `zero.shard` does.
 
-    Unused parameters are always handled, and gradients are always views of their bucket, so the three arguments that
+    Unused parameters are always handled, and gradients are always views of their bucket, so the four arguments that
     ask for that or promise otherwise change nothing.
     """
 

@@ -11,6 +11,7 @@ from eagerly import Tensor
 from eagerly.nn.modules.module import Module
 from eagerly.optim.optimizer import Optimizer
 from eagerly.serialization.encoding import Encoder
+from eagerly.zero._stepping import is_tensor_state
 from eagerly.zero._vector import vector_of
 from eagerly.zero.checkpoint import Folder, Optimizers
 from eagerly.zero.checkpoint.folder import Index, commit, new_subfolder
@@ -73,9 +74,8 @@ class _Contents:
     def _per_element(self, optimizer: Optimizer, param: Tensor) -> dict[str, Tensor]:
         piece = self._holdings.piece_range(param)
         shape = param.shape if piece is None else (piece[1] - piece[0],)
-        counts = ("step", *getattr(optimizer, "_state_scalars", ()))
         state = optimizer.state[param]
-        tensors = {key: value for key, value in state.items() if isinstance(value, Tensor) and key not in counts}
+        tensors = {key: value for key, value in state.items() if is_tensor_state(optimizer, key, value)}
         for key, value in tensors.items():
             if piece is not None and value.shape not in (shape, ()):
                 raise ValueError(f"the state {key!r} of {self._holdings.names[param]!r} is not one value per element")
