@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "eagerly/backend.h"
+#include "parallel.h"
 #include "simd/blocked.h"
 #include "windows.h"
 
@@ -24,6 +25,7 @@ struct Convolution {
 
   bool operator==(const Convolution& other) const = default;
   [[nodiscard]] int64_t taps() const { return volume(axes, &Axis::kernel); }
+  [[nodiscard]] int64_t weight_count() const { return groups * outputs * inputs * taps(); }
   [[nodiscard]] bool is_pointwise() const {
     return std::ranges::all_of(axes, [](const Axis& axis) { return axis == Axis{axis.length, axis.length}; });
   }
@@ -55,6 +57,16 @@ struct ConvolutionLoops {
   const ShiftedLoops<T>& shifted;
   BlockedLoop<T> blocked;  // may be null
 };
+
+// Adds `count` adjacent sums of `size` elements to `total`.
+template <class T>
+void add_partial_weights(const eg_context& context, const ShiftedLoops<T>& loops, T* total, const T* parts,
+                         int64_t count, int64_t size) {
+  if (count == 0) return;
+  parallel_for(context, size, size * count, kLightGrain / 4, [&](int64_t first, int64_t last) {
+    loops.add_box({1, 1, count, last - first}, total + first, {0, 0, 0, 1}, parts + first, {0, 0, size, 1});
+  });
+}
 
 // All three may throw std::bad_alloc.
 template <class T>

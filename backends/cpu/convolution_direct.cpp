@@ -1,6 +1,7 @@
 // Convolution without a copy of the images for each tap. Taps that lie a whole number of strides apart read the same
 // elements, only shifted. So one plane is staged for each such phase of taps, and with its lines laid end to end a tap
 // is an offset into it. The results that straddle two lines are computed too, and dropped.
+#include <cmath>
 #include <numeric>
 
 #include "convolution.h"
@@ -22,13 +23,23 @@ constexpr int64_t kWholeTiles = 3 * kRowUnit;
 
 int64_t whole_row(int64_t length) { return divide_up(length, kRowUnit) * kRowUnit; }
 
+// Threads take parts of the output channels only if each then has this many.
+constexpr int64_t kFewestChannels = 16;
+
+template <class T>
+bool are_finite(const T* values, int64_t count) {
+  uint32_t found = 0;  // without an early return, so that the loop is vectorised
+  for (int64_t i = 0; i < count; ++i) found |= static_cast<uint32_t>(!std::isfinite(values[i]));
+  return found == 0;
+}
+
 // The phases along one axis, as windows to stage. Tap `k` reads phase `k % kernel`, from `k / kernel * shift` on.
 struct Phases {
   Axis staged;
   int64_t shift = 0;
 
-  Phases(const Axis& axis, int64_t outputs) : staged(axis) {
-    if (axis.kernel == 1) return;
+  Phases(const Axis& axis, int64_t outputs, bool may_drop) : staged(axis) {
+    if (axis.kernel == 1 || !may_drop) return;
     const int64_t common = std::gcd(axis.stride, axis.dilation);
     const int64_t period = axis.stride / common;
     const int64_t surplus = (axis.kernel - 1) / period * (axis.dilation / common);
@@ -54,11 +65,12 @@ struct Task {
 template <class T>
 class Staging {
  public:
-  Staging(eg_context* context, const ShiftedLoops<T>& loops, const Convolution& convolution)
+  Staging(eg_context* context, const ShiftedLoops<T>& loops, const Convolution& convolution, bool may_drop)
       : context_(context),
         loops_(loops),
         c_(convolution),
-        phases_{Phases(c_.axes[0], c_.outputs), Phases(c_.axes[1], c_.outputs), Phases(c_.axes[2], c_.outputs)} {
+        phases_{Phases(c_.axes[0], c_.outputs, may_drop), Phases(c_.axes[1], c_.outputs, may_drop),
+                Phases(c_.axes[2], c_.outputs, may_drop)} {
     for (int a = 0; a < 3; ++a) staged_[a] = phases_[a].staged;
     while (cut_ < 2 && c_.axes[cut_].count == 1) ++cut_;
     phase_count_ = volume(staged_, &Axis::kernel);
@@ -104,32 +116,45 @@ class Staging {
     });
   }
 
+  // Each share of the tasks is summed into a copy of the weights. Where a copy for each thread would outweigh the other
+  // tensors, several threads fill one, each for some of the output channels.
   void find_weights(const Operands<T>& operands) const {
     const ShiftedProduct whole = forward_product();
-    const int64_t size = c_.groups * c_.outputs * whole.weight_stride;
-    const Team team(context_, c_.batch * bundles_ * slabs_, c_.multiplications(), kConvolutionGrain);
+    const int64_t size = c_.weight_count();
+    const int64_t tasks = c_.batch * bundles_ * slabs_;
+    const int64_t threads = Team(context_, tasks, c_.multiplications(), kConvolutionGrain).size();
+    const int64_t others = c_.batch * c_.groups *
+                           (c_.inputs * volume(c_.axes, &Axis::length) + c_.outputs * volume(c_.axes, &Axis::count));
+    const int64_t parts =
+        std::max<int64_t>(1, std::min(threads / std::max<int64_t>(2, others / size), c_.outputs / kFewestChannels));
+    const int64_t copies = threads / parts;
+    const Team team(context_, copies * parts, c_.multiplications(), kConvolutionGrain);
     const PerMember<T> planes = team.arrays<T>(bundle_ * group_size_ + kRowUnit);
     const PerMember<T> upstream = team.arrays<T>(bundle_ * c_.outputs * whole.stride);
-    const PerMember<T> sums = team.arrays<T>(team.size() == 1 ? 0 : size);
+    T* spares = copies == 1 ? nullptr : scratch_array<T>(context_, times(copies - 1, size));
     team.run([&](int64_t member, int64_t first, int64_t last) {
-      T* total = member == 0 ? operands.result : sums[member];
-      std::fill_n(total, size, T{0});
       for (; first < last; ++first) {
-        const Task task = task_at(first);
-        stage_images(task, operands.second, planes[member]);
-        stage_features(task, operands.first, upstream[member], 0, whole.stride);
+        const int64_t copy = first / parts;
+        const int64_t row = c_.outputs * (first % parts) / parts;
         ShiftedProduct product = whole;
-        product.length = task.length;
-        for (int64_t g = 0; g < task.groups; ++g) {
-          loops_.correlate(product, upstream[member] + g * c_.outputs * product.stride,
-                           planes[member] + g * group_size_,
-                           total + (task.group + g) * c_.outputs * product.weight_stride);
+        product.rows = c_.outputs * (first % parts + 1) / parts - row;
+        T* total = (copy == 0 ? operands.result : spares + (copy - 1) * size) + row * whole.weight_stride;
+        const int64_t group_stride = c_.outputs * whole.weight_stride;
+        for (int64_t g = 0; g < c_.groups; ++g)
+          std::fill_n(total + g * group_stride, product.rows * whole.weight_stride, T{0});
+        for (int64_t index = tasks * copy / copies; index < tasks * (copy + 1) / copies; ++index) {
+          const Task task = task_at(index);
+          stage_images(task, operands.second, planes[member]);
+          stage_features(task, operands.first, upstream[member], 0, whole.stride);
+          product.length = task.length;
+          for (int64_t g = 0; g < task.groups; ++g) {
+            loops_.correlate(product, upstream[member] + (g * c_.outputs + row) * whole.stride,
+                             planes[member] + g * group_size_, total + (task.group + g) * group_stride);
+          }
         }
       }
     });
-    for (int64_t member = 1; member < team.size(); ++member) {
-      loops_.add_box({1, 1, 1, size}, operands.result, {0, 0, 0, 1}, sums[member], {0, 0, 0, 1});
-    }
+    add_partial_weights(*context_, loops_, operands.result, spares, copies - 1, size);
   }
 
   // Each phase is a convolution of the features with its own taps, shifted the other way.
@@ -181,7 +206,9 @@ class Staging {
                 sums[member] + (g * channels * phase_count_ + phase) * whole_row(plane_));
           }
         }
-        add_columns_to_planes(loops_, task.staged, task.groups * channels, sums[member], whole_row(plane_), images);
+        Axes windows = task.staged;
+        windows[cut_].count -= slab_ - task.features[1 + cut_];  // the last slab may be short
+        add_columns_to_planes(loops_, windows, task.groups * channels, sums[member], whole_row(plane_), images);
       }
     });
   }
@@ -285,11 +312,14 @@ template <class T>
 void convolve_directly(eg_context* context, const ShiftedLoops<T>& loops, const Convolution& convolution,
                        const Operands<T>& operands) {
   const Convolution merged = convolution.with_merged_axes();
-  const Staging<T> staging(context, loops, merged);
-  switch (convolution.unknown) {
-    case Unknown::kFeatures: return staging.find_features(operands);
-    case Unknown::kImages: return staging.find_images(operands);
-    case Unknown::kWeights: return staging.find_weights(operands);
+  const auto staging = [&](bool may_drop) { return Staging<T>(context, loops, merged, may_drop); };
+  // Going backward, zeros stand for the dropped results, and would make NaN of a factor that is not finite.
+  switch (merged.unknown) {
+    case Unknown::kFeatures: return staging(true).find_features(operands);
+    case Unknown::kImages: return staging(are_finite(operands.second, merged.weight_count())).find_images(operands);
+    case Unknown::kWeights:
+      staging(true).find_weights(operands);
+      if (!are_finite(operands.result, merged.weight_count())) staging(false).find_weights(operands);
   }
 }
 

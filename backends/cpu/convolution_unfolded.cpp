@@ -71,7 +71,7 @@ class Unfolding {
                {c_.outputs, tile.windows, tile.channels * c_.taps(), weights, unfold(member, tile, operands.first),
                 nullptr, sums, windows_});
     });
-    add_parts(operands.result, spare, parts.of_channels - 1, size);
+    add_partial_weights(*context_, loops_.shifted, operands.result, spare, parts.of_channels - 1, size);
   }
 
   void find_weights(const Operands<T>& operands) const {
@@ -94,7 +94,7 @@ class Unfolding {
                 sums,
                 depth_});
     });
-    add_parts(operands.result, spare, parts.of_slabs - 1, size);
+    add_partial_weights(*context_, loops_.shifted, operands.result, spare, parts.of_slabs - 1, size);
   }
 
   void find_images(const Operands<T>& operands) const {
@@ -172,12 +172,6 @@ class Unfolding {
 
   void multiply(int64_t member, bool accumulates, const Product<T>& product) const {
     loops_.blocked(product, accumulates, blocks_, copies_[member]);
-  }
-
-  void add_parts(T* total, const T* parts, int64_t count, int64_t size) const {
-    parallel_for(*context_, size, size * count, kLightGrain / 4, [&](int64_t first, int64_t last) {
-      loops_.shifted.add_box({1, 1, count, last - first}, total + first, {0, 0, 0, 1}, parts + first, {0, 0, size, 1});
-    });
   }
 
   eg_context* context_;

@@ -121,6 +121,46 @@ def test_a_nan_stays_in_its_own_group():
     assert weights.grad[1].isnan().all()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("side", "stride"), [(8, 1), (8, 2), (202, 1), (202, 2)])
+def test_a_nan_pixel_reaches_only_the_taps_that_read_it(side, stride, dtype):
+    x = np.ones((1, 1, side, side), dtype)
+    x[0, 0, 0, -1] = np.nan
+    weights = from_numpy(np.ones((1, 1, 3, 3), dtype)).requires_grad_()
+    functional.conv2d(from_numpy(x), weights, stride=stride).sum().backward()
+    windows = np.lib.stride_tricks.sliding_window_view(x[0, 0], (3, 3))[::stride, ::stride]
+    np.testing.assert_array_equal(weights.grad[0, 0].numpy(), windows.sum((0, 1)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("side", "stride"), [(4, 1), (4, 2), (301, 1), (301, 2)])
+def test_an_infinite_weight_reaches_only_the_pixels_that_it_touches(side, stride, dtype):
+    w = np.ones((1, 1, 3, 3), dtype)
+    w[0, 0, 0, 0] = np.inf
+    reach = (side - 1) * stride + 1
+    expected = np.zeros((reach + 2, reach + 2), dtype)
+    for row, column in np.ndindex(3, 3):
+        expected[row : row + reach : stride, column : column + reach : stride] += w[0, 0, row, column]
+    images = functional.conv_transpose2d(from_numpy(np.ones((1, 1, side, side), dtype)), from_numpy(w), stride=stride)
+    np.testing.assert_array_equal(images[0, 0].numpy(), expected)
+
+
+@pytest.mark.parametrize(("threads", "groups"), [(2, 1), (7, 1), (16, 2)])
+def test_many_threads_share_out_the_weight_gradient(threads, groups):
+    random = np.random.default_rng(0)
+    x, upstream = random.normal(size=(16, 7 * groups, 10, 10)), random.normal(size=(16, 70 * groups, 2, 2))
+    weights = eagerly.zeros(70 * groups, 7, 9, 9, dtype=eagerly.float64, requires_grad=True)
+    earlier = eagerly.get_num_threads()
+    eagerly.set_num_threads(threads)
+    try:
+        functional.conv2d(from_numpy(x), weights, groups=groups).backward(from_numpy(upstream))
+    finally:
+        eagerly.set_num_threads(earlier)
+    windows = np.lib.stride_tricks.sliding_window_view(x.reshape(16, groups, 7, 10, 10), (9, 9), (3, 4))
+    expected = np.einsum("ngoyx,ngiyxrc->goirc", upstream.reshape(16, groups, 70, 2, 2), windows)
+    np.testing.assert_allclose(weights.grad.numpy(), expected.reshape(weights.shape), atol=1e-12)
+
+
 def test_threads_share_the_library_and_its_cache():
     weights = eagerly.ones(128, 128, 3, 3)
 
