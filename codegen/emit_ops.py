@@ -96,6 +96,11 @@ def _thunk(name: str, parameters: str, code: str) -> str:
     return f"void {name}({parameters}) {{\n  detail::deliver(out, {code});\n}}\n"
 
 
+def _shape_thunk(code: str) -> str:
+    statement = f"detail::deliver_specs(out, [&] {{ return {code}; }});"
+    return f"void shape(const Value* arguments, TensorSpecs& out) {{\n  {statement}\n}}\n"
+
+
 def _gradients(op: Op, ops: Mapping[str, Op]) -> str:
     bits = {param.name: index for index, param in enumerate(op.params)}
     bits |= {result.name: MAX_PARAMS + index for index, result in enumerate(op.results)}
@@ -165,7 +170,7 @@ def _definition(op: Op, ops: Mapping[str, Op]) -> str:
         "entry": _entry(op),
     }
     if op.shape:
-        text += _thunk("shape", "const Value* arguments, TensorSpecs& out", f"ops::{op.shape}({unboxed})")
+        text += _shape_thunk(f"ops::{op.shape}({unboxed})")
         fields["shape"] = f"{parts}::shape"
     for key, source in (("body", op.body), ("composite", op.composite)):
         if source is not None:

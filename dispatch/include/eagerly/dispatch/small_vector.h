@@ -47,12 +47,15 @@ class SmallVector {
   // The arguments must not refer to this vector's own elements.
   template <typename... Args>
   [[gnu::always_inline]] T& emplace_back(Args&&... arguments) {
-    if (size_ == capacity_) [[unlikely]] {
-      grow(2 * capacity_);
-    }
-    T* item = ::new (static_cast<void*>(data_ + size_)) T(std::forward<Args>(arguments)...);
+    T* item = ::new (room_for_one()) T(std::forward<Args>(arguments)...);
     ++size_;
     return *item;
+  }
+  // Appends what `make` returns, without moving it.
+  template <typename Make>
+  [[gnu::always_inline]] void emplace_result_of(const Make& make) {
+    ::new (room_for_one()) T(make());
+    ++size_;
   }
   void push_back(T value) { emplace_back(std::move(value)); }
   void pop_back() { data_[--size_].~T(); }
@@ -85,6 +88,13 @@ class SmallVector {
  private:
   T* inline_data() { return reinterpret_cast<T*>(buffer_); }
   static size_t bytes_for(size_t count) { return count * sizeof(T); }  // NOLINT(bugprone-sizeof-expression)
+
+  [[gnu::always_inline]] void* room_for_one() {
+    if (size_ == capacity_) [[unlikely]] {
+      grow(2 * capacity_);
+    }
+    return data_ + size_;
+  }
 
   [[gnu::always_inline]] void destroy() {
     std::destroy_n(data_, size_);

@@ -47,5 +47,15 @@ template <typename Item, size_t kInline, typename Given>
   }
 }
 
+// The same for what `rule` will return. A single item is built where it will stay.
+template <typename Rule>
+[[gnu::always_inline]] inline void deliver_specs(TensorSpecs& out, const Rule& rule) {
+  if constexpr (std::is_same_v<decltype(rule()), TensorSpec>) {
+    out.emplace_result_of(rule);
+  } else {
+    out.append(rule());
+  }
+}
+
 }  // namespace detail
 }  // namespace eagerly::ops
