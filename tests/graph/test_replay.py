@@ -390,3 +390,14 @@ def test_threads_share_a_traced_function():
 
 def test_the_old_constructor():
     assert_replays(lambda x: eagerly.Tensor(x) + eagerly.Tensor([1, 2, 3]), leaf(3), **EXACT)
+
+
+@pytest.mark.parametrize("was_enabled", [True, False])
+def test_planning_leaves_the_collector_as_it_was(was_enabled):
+    x = eagerly.ones(2, requires_grad=True)
+    (gc.enable if was_enabled else gc.disable)()
+    try:
+        graph.trace(lambda t: t.exp().sin().cos().tanh().sum(), x)(x).backward()
+        assert gc.isenabled() == was_enabled
+    finally:
+        gc.enable()

@@ -9,6 +9,7 @@ from operator import or_
 
 from eagerly import _C, Tensor
 from eagerly.graph._aliasing import Aliasing, last_backward_in
+from eagerly.graph._collector import without_collections
 from eagerly.graph._graph import Graph
 from eagerly.graph._nodes import PYTHON, Effects, Node, Value, schema_of
 from eagerly.graph._programs import captured_by
@@ -95,6 +96,7 @@ def _fusable_runs(graph: Graph, fuses_all: bool) -> list[list[Node]]:
 class Plan:
     """A graph that is ready to replay. It takes the inputs that are neither state nor constants."""
 
+    @without_collections
     def __init__(self, graph: Graph, fusing: Fusing | None = None) -> None:
         self.graph = graph = graph.copy()
         graph.inputs.sort(key=lambda value: value.tensor is not None)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import eagerly
 from eagerly import _C, Tensor
+from eagerly.graph._collector import without_collections
 from eagerly.graph._graph import Graph
 from eagerly.graph._loops import batch_small_sums, transpose_weights_once
 from eagerly.graph._lowering import Lowering, NoGraph
@@ -54,6 +55,7 @@ class Fusing:
                 nodes.append(node)
         return make_program(Graph(graph.inputs, nodes, graph.outputs), called)
 
+    @without_collections
     def _plan_forward(self, part: Graph, ops: _C.Program, inputs: Sequence[Tensor]) -> tuple[Any, ...]:
         def derive() -> tuple[Graph, Derived] | None:
             with closing(Lowering(part, ops, inputs)) as lowering:
@@ -93,6 +95,7 @@ class Fusing:
     def _rewritten(self, backward: Graph) -> Graph:
         return backward if self.rewrite is None else unrecorded(partial(self.rewrite, backward))
 
+    @without_collections
     def _plan_backward(
         self,
         part: Graph,
