@@ -63,6 +63,15 @@ jobs:
       - name: Run each fuzzer for ten minutes, on a fresh seed
         run: tools/run fuzz --seconds 600
 
+  leaks:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
+
+      - name: Repeat each kind of training step
+        run: tools/run build && .venv/bin/python tests/soundness/long_runs.py --steps 100000
+
   opencl:
     runs-on: ubuntu-24.04
     timeout-minutes: 90

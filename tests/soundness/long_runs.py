@@ -1,4 +1,4 @@
-"""Repeats kinds of training step, and prints how much more is alive afterwards, as JSON. A longer run than the tests':
+"""Repeats kinds of training step, and prints how much more is alive afterwards, as JSON. Fails if one leaks.
 
 python tests/soundness/long_runs.py --steps 100000 [KIND ...]
 """
@@ -24,6 +24,9 @@ from eagerly.nn import functional
 # What the C library keeps for threads would count as in use: their spare blocks, their arenas and their stacks' tables.
 EXACT_MALLOC = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1:glibc.pthread.stack_cache_size=0"
 COUNTS = ("tensors", "storages", "nodes", "pooled blocks", "buffer bytes", "Python blocks", "malloc bytes")
+# The runtime's own counts are exact. The others may move by a few blocks, however long the run.
+SLACK_BLOCKS = 50
+SMALLEST_BLOCK = 32  # of malloc's, in bytes
 libc = ctypes.CDLL(None)
 
 
@@ -276,7 +279,10 @@ def growth(name, steps):
         if name == "threads":
             wait_for_ended_threads(thread_count)
         count_into(counts)
-    return {"steps": steps} | {what: late - early for what, early, late in zip(COUNTS, before, after, strict=True)}
+    gained = {what: late - early for what, early, late in zip(COUNTS, before, after, strict=True)}
+    blocks = min(steps // 2, SLACK_BLOCKS)
+    slack = {"Python blocks": blocks, "malloc bytes": blocks * SMALLEST_BLOCK}
+    return {"steps": steps, "gained": gained, "leaks": [what for what in COUNTS if gained[what] > slack.get(what, 0)]}
 
 
 def main():
@@ -287,9 +293,13 @@ def main():
     parser.add_argument("kinds", nargs="*", default=[name for name in KINDS if not name.startswith("leaking")])
     options = parser.parse_args()
     eagerly.set_num_threads(2)
+    has_leaked = False
     for name in options.kinds:
         gc.freeze()
-        print(json.dumps({"kind": name} | growth(name, options.steps)), flush=True)
+        run = growth(name, options.steps)
+        print(json.dumps({"kind": name} | run), flush=True)
+        has_leaked = has_leaked or bool(run["leaks"])
+    sys.exit(has_leaked)
 
 
 if __name__ == "__main__":
