@@ -6,6 +6,11 @@
 
 namespace eagerly {
 
+// The host services that an entry point calls.
+eg_status register_device(const eg_device* given, int32_t* device_id);
+eg_status register_kernel(int32_t device_id, const eg_kernel* given);
+eg_status register_collectives(int32_t device_id, const eg_collectives* given);
+
 // The description must be valid.
 Backend& add_backend(const eg_device& device);
 // Forgets the latest ones, which nothing may have used yet.
