@@ -17,7 +17,7 @@ bool is_laid_out_like(const Tensor& grad, const Tensor& owner) {
 }
 
 // No two tensors share a gradient's buffer, and it is laid out like its owner so that updates take the fast path.
-Tensor first_gradient(Tensor grad, const Tensor& owner) {
+Tensor first_gradient(const Tensor& grad, const Tensor& owner) {
   if (is_disposable(grad) && is_laid_out_like(grad, owner)) return grad;
   Tensor own = is_dense(owner) ? allocate_like(owner, owner.dtype(), owner.device())
                                : allocate_tensor(owner.shape(), owner.dtype(), owner.device());
@@ -51,12 +51,12 @@ void Accumulator::accumulate(Tensor grad) {
   const Tensor tensor = owner();
   if (!tensor.defined() || !requires_grad(tensor)) return;
   grad = without_private_base(std::move(grad));
-  Tensor total;  // outlives the lock, since destroying a tensor can run the user's code
+  Tensor total;  // outlives the lock, like `grad`, since destroying a tensor can run the user's code
   const std::lock_guard guard(lock_);
   State& state = ensure_state(tensor);
   total = state.grad;
   if (!total.defined()) {
-    state.grad = first_gradient(std::move(grad), tensor);
+    state.grad = first_gradient(grad, tensor);
     return;
   }
   // The lock orders the calls, but another pass may have queued its part in another stream.

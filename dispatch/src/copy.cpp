@@ -42,7 +42,8 @@ void copy_into(const Tensor& destination, const Tensor& source) {
     fail(ErrorKind::kNotImplemented, "Cannot copy out of a {} tensor; it has no data", source.device());
   }
   if (destination.numel() == 0) return;
-  if (source.device() != destination.device()) return copy_across(destination, source);
+  // Aliases, since another thread may replace a tensor's data between the steps of a transfer.
+  if (source.device() != destination.device()) return copy_across(make_alias(destination), make_alias(source));
   if (may_clobber(destination, source)) return copy_into(destination, copy_of(source, source.dtype(), source.device()));
   if (matches) return run_primitive(op, destination, Value(source));
   run_primitive(op, destination, Value(make_broadcast(source, destination.shape())));

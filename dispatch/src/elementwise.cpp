@@ -29,6 +29,7 @@ Tensor stand_in(const Op& op, const ElementwisePlan& plan, size_t index, uint32_
     return make_broadcast(scalar_tensor(item(tensor).converted(dtype), dtype, plan.device), plan.shape);
   }
   if (dtype != tensor.dtype() || may_clobber(output, tensor)) {
+    const ScopedMode keeping(kKeepsLock, true);
     return make_broadcast(copy_of(tensor, dtype, plan.device), plan.shape);
   }
   return same_shape(tensor.shape(), plan.shape) ? Tensor() : make_broadcast(tensor, plan.shape);

@@ -25,16 +25,18 @@ struct Plan {
   [[gnu::always_inline]] Plan(const Op& op, const Value* arguments) {
     op.shape(arguments, specs);
     for (uint32_t left = op.tensor_params; left != 0; left &= left - 1) {
-      for (const Tensor& tensor : arguments[std::countr_zero(left)].held_tensors()) {
-        if (first == nullptr) first = &tensor;
-        if (tensor.device() != first->device()) fail_on_mixed_devices(op, first->device(), tensor.device());
+      const TensorList tensors = arguments[std::countr_zero(left)].held_tensors();
+      if (first == nullptr && !tensors.empty()) {
+        first = tensors.data();
+        device = first->device();
+      }
+      for (const Tensor& tensor : tensors) {
+        if (tensor.device() != device) fail_on_mixed_devices(op, device, tensor.device());
         dtypes |= 1U << static_cast<uint32_t>(tensor.dtype());
-        is_plain = is_plain && !tensor.storage().is_managed() && (elements += tensor.numel()) < kLongKernelElements;
+        load += tensor.storage().is_managed() ? kLongKernelElements : std::min(tensor.numel(), kLongKernelElements);
       }
     }
-    if (first != nullptr) {
-      device = first->device();
-    } else if (op.device_param >= 0 && !arguments[op.device_param].is_none()) {
+    if (first == nullptr && op.device_param >= 0 && !arguments[op.device_param].is_none()) {
       device = arguments[op.device_param].device();
     }
     dtype = first == nullptr || op.converts_input || arguments[0].is_tensors() ? specs[0].dtype : first->dtype();
@@ -51,8 +53,7 @@ struct Plan {
   Device device;
   DType dtype;
   uint32_t dtypes = 0;  // a bit for that of each tensor
-  int64_t elements = 0;
-  bool is_plain = true;  // the tensors are small and unmanaged, and `elements` is their total
+  int64_t load = 0;     // the tensors' elements, or at least kLongKernelElements if one is long or managed
 };
 
 bool is_widening(DType from, DType to) { return promote_types(from, to) == to && !is_half(to); }
@@ -78,6 +79,7 @@ bool is_widening(DType from, DType to) { return promote_types(from, to) == to &&
       return false;
   } else if (values[0].is_tensor() && plan.first->dtype() != plan.dtype &&
              !((kernel.flags & EG_KERNEL_CASTS) != 0 && is_widening(plan.first->dtype(), plan.dtype))) {
+    const ScopedMode keeping(kKeepsLock, true);
     converted = copy_of(*plan.first, plan.dtype, plan.device);
     values[0] = Value(converted);
   }
@@ -101,8 +103,8 @@ bool is_widening(DType from, DType to) { return promote_types(from, to) == to &&
   for (size_t i = 0; i < count; ++i) values[i] = arguments[i];
   make_dims_canonical(op, values[0].tensor(), values.data());
   const std::span<const Value> all(values.data(), count + out.size());
-  if (kernel.run != nullptr && plan.needs_no_conversion(values[0]) && plan.is_plain &&
-      plan.elements + produced < kLongKernelElements) [[likely]] {
+  if (kernel.run != nullptr && plan.needs_no_conversion(values[0]) && plan.load + produced < kLongKernelElements)
+      [[likely]] {
     if (launch_directly(op, kernel, plan.device, plan.dtype, all)) return true;
   } else if (kernel.run != nullptr && launch_converted(op, kernel, plan, {values.data(), all.size()})) {
     return true;
@@ -206,6 +208,7 @@ void run_without_shape_rule(const Op& op, const Value* arguments, Results& out) 
   std::vector<std::vector<Tensor>> copies;
   for (Value& value : std::span(values).subspan(1, count - 1)) {
     if (std::ranges::none_of(value.held_tensors(), is_at_risk)) continue;
+    const ScopedMode keeping(kKeepsLock, true);
     std::vector<Tensor>& own = copies.emplace_back();
     for (const Tensor& tensor : value.held_tensors())
       own.push_back(to_copy()({Value(tensor), Value(), Value(), Value()}));

@@ -59,7 +59,7 @@ bool launch_pinned(const Op& op, Kernel kernel, Device device, DType dtype, std:
     if (values[i].is_tensor()) pinned[i] = Value(aliases[first]);
     if (values[i].is_tensors()) pinned[i] = Value(TensorList(aliases.data() + first, aliases.size() - first));
   }
-  if (!is_long) return launch_directly(op, kernel, device, dtype, pinned);
+  if (!is_long || (this_thread.modes & kKeepsLock) != 0) return launch_directly(op, kernel, device, dtype, pinned);
   const Unlocked unlocked;
   std::optional<HostKernelScope> scope;
   if (device == Device() && !op.has(Op::kCollective)) scope.emplace();

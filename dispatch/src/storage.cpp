@@ -1,5 +1,6 @@
 #include "eagerly/dispatch/storage.h"
 
+#include "destruction_queue.h"
 #include "device_status.h"
 #include "eagerly/dispatch/inspection.h"
 
@@ -38,9 +39,16 @@ void Storage::free_memory() noexcept {
 }
 
 void Storage::destroy_apart() noexcept {
-  if (kind_ == Kind::kBorrowed || kind_ == Kind::kLent) deleter_(owner_);
-  free_memory();
-  pool_free(this, kHeaderBytes, Pooled::kStorage);
+  if (kind_ != Kind::kBorrowed && kind_ != Kind::kLent) {
+    free_memory();
+    return pool_free(this, kHeaderBytes, Pooled::kStorage);
+  }
+  // The owner may have borrowed the memory from another storage, and so on.
+  static constinit thread_local DestructionQueue<Storage, &Storage::memory_> queue [[gnu::tls_model("initial-exec")]];
+  queue.destroy(this, [](Storage* dead) {
+    dead->deleter_(dead->owner_);
+    pool_free(dead, kHeaderBytes, Pooled::kStorage);
+  });
 }
 
 void Storage::evict() {

@@ -127,9 +127,14 @@ class Update {
       const Tensor& leader = leaders()[position];
       if (leader.numel() > 0) groups[{leader.device(), leader.dtype(), lies_alike(position)}].push_back(position);
     }
-    for (const auto& [key, positions] : groups) {
-      Selection flat;
-      if (std::get<bool>(key)) select(positions, flat_alias, flat);
+    // Every alias is made before the first kernel, during which another thread may replace a tensor's data.
+    std::vector<Selection> selections(groups.size());
+    for (auto flat = selections.begin(); const auto& [key, positions] : groups) {
+      if (std::get<bool>(key)) select(positions, flat_alias, *flat);
+      ++flat;
+    }
+    for (auto next = selections.begin(); const auto& [key, positions] : groups) {
+      const Selection& flat = *next++;
       if (flat.values.empty() || !launch_on(positions, flat.values)) decompose_in_batches(positions);
     }
   }

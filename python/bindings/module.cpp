@@ -94,6 +94,18 @@ void bind_runtime(py::module_& module) {
       "live_blocks", [] { return live_count(Pooled::kOther); }, "The pooled blocks that `live_objects` omits.");
 }
 
+// pybind11 gives raw memory to an object that was made by `__new__` alone, when it is first used.
+void refuse_unconstructed_objects(const py::module_& module) {
+  for (const auto& [name, member] : py::dict(module.attr("__dict__"))) {
+    if (!PyType_Check(member.ptr())) continue;
+    if (auto* info = py::detail::get_type_info(reinterpret_cast<PyTypeObject*>(member.ptr()))) {
+      info->operator_new = [](size_t) -> void* {
+        fail(ErrorKind::kType, "an object that was made with __new__ cannot be used before its __init__");
+      };
+    }
+  }
+}
+
 void bind(py::module_& module) {
   embed();
   initialize();
@@ -123,6 +135,7 @@ void bind(py::module_& module) {
   bind_pack_functions(module);
   bind_tracing(module);
   bind_programs(module);
+  refuse_unconstructed_objects(module);
   install_collector_callback();
   prepare_for_shutdown();
   module.attr("__version__") = EAGERLY_VERSION;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "stack_room.h"
+
 namespace eagerly::python {
 namespace {
 
@@ -12,6 +14,7 @@ PyObject* call_with_hooks_name = nullptr;
 
 PyObject* call_module(PyObject* self, PyObject* args, PyObject* keywords) {
   return guarded([&] {
+    require_stack_room();
     const bool is_hooked = Object::steal(PyObject_GetAttr(self, is_hooked_name)).get() != Py_False;
     PyObject* name = is_hooked ? call_with_hooks_name : forward_name;
     std::array<PyObject*, 8> stack;

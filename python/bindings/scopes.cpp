@@ -5,6 +5,7 @@
 #include "autograd_functions.h"
 #include "eagerly/autograd/saved_tensor.h"
 #include "hook_objects.h"
+#include "stack_room.h"
 
 namespace eagerly::python {
 namespace {
@@ -65,6 +66,7 @@ PyObject* call_in_modes(PyObject* /*module*/, PyObject* const* args, Py_ssize_t 
     if (count != 4 || !PyTuple_Check(args[2]) || !PyDict_Check(args[3])) {
       fail(ErrorKind::kType, "call_in_modes takes the modes, a function, a tuple and a dict");
     }
+    require_stack_room();
     const GradModes wanted(args[0]);
     const GradModes earlier = wanted.current();
     wanted.set();

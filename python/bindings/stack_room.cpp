@@ -39,7 +39,7 @@ void require_stack_room() {
   if (!reserve.is_known) reserve = find_reserve();
   if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - reserve.start >= reserve.bytes) return;
   PyErr_SetString(PyExc_RecursionError,
-                  "backward passes, hooks and custom functions nest too deeply for this thread's stack");
+                  "modules, backward passes, hooks and custom functions nest too deeply for this thread's stack");
   throw PythonError();
 }
 

@@ -2,12 +2,13 @@
 
 #include <structmember.h>
 
+#include <algorithm>
 #include <array>
+#include <iterator>
 #include <vector>
 
 #include "collector.h"
 #include "conversions.h"
-#include "eagerly/dispatch/copy.h"
 #include "eagerly/ops/families/view.h"
 #include "legacy_constructor.h"
 #include "op_call.h"
@@ -35,10 +36,11 @@ TensorObject* as_object(PyObject* object) { return reinterpret_cast<TensorObject
 constexpr bool kKeepsDicts = PY_VERSION_HEX >= 0x030B0000 && PY_VERSION_HEX < 0x030C0000;
 const void* keys_of_new_dicts = nullptr;
 
-void give_dict(TensorObject* object) {
-  if (!kKeepsDicts) return;
-  object->dict = Object::steal(PyDict_New()).release();
-  keys_of_new_dicts = reinterpret_cast<PyDictObject*>(object->dict)->ma_keys;
+Object new_dict_if_kept() {
+  if (!kKeepsDicts) return {};
+  Object dict = Object::steal(PyDict_New());
+  keys_of_new_dicts = reinterpret_cast<PyDictObject*>(dict.get())->ma_keys;
+  return dict;
 }
 
 bool has_unused_dict(const TensorObject* object) {
@@ -61,8 +63,9 @@ Object wrap_as(PyTypeObject* type, Tensor tensor) {
 }
 
 [[gnu::noinline]] Object wrap_without_spare(Tensor tensor) {
+  Object dict = new_dict_if_kept();  // first, since the collector can see the object before it has its tensor
   Object object = Object::steal(tensor_type->tp_alloc(tensor_type, 0));
-  give_dict(as_object(object.get()));
+  as_object(object.get())->dict = dict.release();
   // Allocating can run the collector, which may have wrapped the tensor.
   if (void* existing = tensor.impl()->wrapper) return Object::borrow(static_cast<PyObject*>(existing));
   attach(as_object(object.get()), std::move(tensor));
@@ -127,58 +130,6 @@ PyObject* make_subclass(PyObject* /*unused*/, PyObject* args, PyObject* keywords
   });
 }
 
-Py_hash_t hash(PyObject* self) {
-  return static_cast<Py_hash_t>(reinterpret_cast<uintptr_t>(self) / alignof(max_align_t));
-}
-
-Py_ssize_t length(PyObject* self) {
-  if (unwrap(self).rank() > 0) return unwrap(self).size(0);
-  PyErr_SetString(PyExc_TypeError, "len() of a 0-d tensor");
-  return -1;
-}
-
-PyObject* iterate(PyObject* self) {
-  return guarded([&] {
-    if (unwrap(self).rank() == 0) fail(ErrorKind::kType, "iteration over a 0-d tensor");
-    return Object::steal(PyObject_GetIter(tuple_of(ops::unbind(unwrap(self)), wrap).get()));
-  });
-}
-
-int to_bool(PyObject* self) {
-  bool truth = false;
-  const int status = guarded_status([&] {
-    const int64_t count = unwrap(self).numel();
-    require(count == 1, "Boolean value of Tensor with {} is ambiguous",
-            count == 0 ? "no values" : "more than one value");
-    truth = item(unwrap(self)).real() != 0;
-  });
-  return status < 0 ? status : static_cast<int>(truth);
-}
-
-Scalar only_element(PyObject* self) {
-  if (unwrap(self).numel() != 1) fail(ErrorKind::kValue, "only one element tensors can be converted to Python scalars");
-  return item(unwrap(self));
-}
-
-PyObject* to_float(PyObject* self) {
-  return guarded([&] { return from_scalar(only_element(self).real()); });
-}
-
-PyObject* to_int(PyObject* self) {
-  return guarded([&] { return Object::steal(PyNumber_Long(from_scalar(only_element(self)).get())); });
-}
-
-PyObject* to_index(PyObject* self) {
-  return guarded([&] {
-    if (unwrap(self).numel() != 1 || is_floating(unwrap(self).dtype())) {
-      fail(ErrorKind::kType, "only integer tensors of a single element can be converted to an index");
-    }
-    return from_int(item(unwrap(self)).integer());
-  });
-}
-
-PyObject* positive(PyObject* self) { return Py_NewRef(self); }
-
 PyMethodDef* all_methods() {
   auto* methods = new std::vector<PyMethodDef>;  // the type refers to it for good
   for (const PyMethodDef* table : {method_table(), tensor_methods(), conversion_methods()}) {
@@ -236,25 +187,16 @@ void add_tensor_type(PyObject* module) {
       {},
   }};
   std::vector<PyType_Slot> slots = operator_slots();
+  std::ranges::copy(protocol_slots(), std::back_inserter(slots));
   slots.insert(slots.end(), {
                                 type_slot(Py_tp_doc, const_cast<char*>("A strided array of one dtype on one device.")),
                                 type_slot(Py_tp_new, tensor_new),
                                 type_slot(Py_tp_dealloc, dealloc),
                                 type_slot(Py_tp_traverse, traverse),
                                 type_slot(Py_tp_clear, clear),
-                                type_slot(Py_tp_hash, hash),
-                                type_slot(Py_tp_iter, iterate),
                                 type_slot(Py_tp_members, members.data()),
                                 type_slot(Py_tp_methods, all_methods()),
                                 type_slot(Py_tp_getset, tensor_attributes()),
-                                type_slot(Py_mp_length, length),
-                                type_slot(Py_mp_subscript, tensor_getitem),
-                                type_slot(Py_mp_ass_subscript, tensor_setitem),
-                                type_slot(Py_nb_bool, to_bool),
-                                type_slot(Py_nb_float, to_float),
-                                type_slot(Py_nb_int, to_int),
-                                type_slot(Py_nb_index, to_index),
-                                type_slot(Py_nb_positive, positive),
                                 {},
                             });
   tensor_type =

@@ -1,6 +1,8 @@
 // The Python Tensor: a wrapper in the sense of `Counted`.
 #pragma once
 
+#include <vector>
+
 #include "eagerly/dispatch/tensor.h"
 #include "object.h"
 
@@ -39,6 +41,7 @@ void add_tensor_type(PyObject* module);
 // The parts of the type.
 PyGetSetDef* tensor_attributes();
 PyMethodDef* tensor_methods();
+std::vector<PyType_Slot> protocol_slots();
 PyObject* tensor_getitem(PyObject* self, PyObject* index);
 int tensor_setitem(PyObject* self, PyObject* index, PyObject* value);
 

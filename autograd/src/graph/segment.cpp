@@ -48,7 +48,8 @@ class SegmentNode final : public Node {
       arguments.push_back(saved_.at(index).unpack(*this, /*with_history=*/false));
     if (!RunningPass::current()->retains_graph()) {
       for (const uint32_t index : plan->saved) saved_[index].release();
-      if (is_whole(grads, wanted)) inputs_.clear();
+      // Not `clear`, during which a finaliser could start a collection that visits the dead inputs.
+      if (is_whole(grads, wanted)) Tensors().swap(inputs_);
     }
     for (Tensor& grad : grads) {
       if (grad.defined()) arguments.push_back(std::move(grad));

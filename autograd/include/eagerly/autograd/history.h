@@ -10,9 +10,7 @@ inline bool is_grad_enabled() { return (this_thread.modes & kUnrecordedModes) ==
 
 // What a tensor's autograd slot holds.
 struct State final : Shared {
-  ~State() override {
-    if (accumulator) accumulator->disown();
-  }
+  ~State() override { State::prepare_to_wait(); }
   void visit_references(ReferenceVisitor& visitor) const override;
 
   Ref<Node> grad_fn;
@@ -23,6 +21,11 @@ struct State final : Shared {
   Tensor grad;
   Ref<Accumulator> accumulator;
   Ref<Shared> retainer;  // the hook that retain_grad added
+
+ protected:
+  void prepare_to_wait() noexcept override {
+    if (accumulator) accumulator->disown();
+  }
 };
 
 inline State* state_of(const Tensor& tensor) { return static_cast<State*>(tensor.impl()->autograd.get()); }

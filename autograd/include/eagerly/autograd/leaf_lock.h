@@ -9,11 +9,13 @@ namespace eagerly::autograd {
 // child finds it free even if one of the parent's other threads held it.
 class LeafLock {
  public:
+  // Raises if this thread holds it already, as it would in a backward that a kernel or a finaliser started.
   void lock();
   void unlock();
 
  private:
   std::atomic<uint32_t> holder_{0};  // the generation of the holder's process, or 0
+  std::atomic<const void*> thread_{nullptr};
 };
 
 }  // namespace eagerly::autograd

@@ -128,6 +128,10 @@ class Shared : public Counted, public PoolAllocated<Pooled::kOther> {
     if (drop_reference()) destroy();
   }
 
+ protected:
+  // Comes before a dead object is queued. Its owner will be gone by the time that its destructor runs.
+  virtual void prepare_to_wait() noexcept {}
+
  private:
   void destroy() noexcept;
 };

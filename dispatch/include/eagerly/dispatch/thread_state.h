@@ -16,6 +16,7 @@ enum Mode : uint32_t {
   kAutocast = 32,
   kProfiled = 64,
   kNonBlocking = 128,  // copies between the host and a device may return before they are done
+  kKeepsLock = 256,    // between a call's checks and its kernel, when no other thread may replace a tensor's data
 };
 // The modes in which ops record nothing, and those in which calls take the generic route.
 inline constexpr uint32_t kUnrecordedModes = kNoGrad | kInference;
@@ -23,7 +24,6 @@ inline constexpr uint32_t kReroutedModes = kIntercepted | kAutocast | kProfiled;
 
 struct ThreadState {
   uint32_t modes = 0;  // tested once per call
-  uint32_t destruction_depth = 0;
   ThreadPools* pools = &no_pools;
   uint64_t node_count = 0;
 };
