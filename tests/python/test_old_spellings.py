@@ -124,3 +124,12 @@ def test_only_arithmetic_takes_two_numbers():
     for function in (eagerly.pow, eagerly.remainder, eagerly.bitwise_and):
         with pytest.raises(TypeError, match="Tensor"):
             function(2, 3)
+
+
+def test_private_names_that_programs_reach_for():
+    first = eagerly.ones(1, requires_grad=True).exp()
+    assert first.sin().grad_fn._sequence_nr() == first.grad_fn._sequence_nr() + 1
+    assert eagerly.nn.RNN(2, 3, bias=False)._flat_weights_names == ["weight_ih_l0", "weight_hh_l0"]
+    assert eagerly.amp.GradScaler("cpu")._get_growth_tracker() == 0
+    noise = eagerly.distributions.utils._standard_normal((10_000,), eagerly.float64, "cpu")
+    assert noise.dtype == eagerly.float64 and abs(noise.mean()) < 0.05 and abs(noise.std() - 1) < 0.05

@@ -40,6 +40,8 @@ def passes(name: str, fuzzer: Fuzzer, options: argparse.Namespace) -> bool:
     numbers = range(options.first or 0, sys.maxsize)[: options.cases]
     campaign.run(numbers, options.seconds if options.cases is None else math.inf)
     print(campaign.summary(), flush=True)
+    if refusing := sorted(campaign.reached - campaign.accepting):
+        print(f"{name}: no case was accepted by {', '.join(refusing):.500}", flush=True)
     unreached = campaign.unreached() if options.first is None else []
     if unreached:
         print(f"{name}: never reached {', '.join(unreached):.500}; a longer run is needed", flush=True)
