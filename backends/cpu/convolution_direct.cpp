@@ -69,6 +69,7 @@ class Staging {
       : context_(context),
         loops_(loops),
         c_(convolution),
+        may_drop_(may_drop),
         phases_{Phases(c_.axes[0], c_.outputs, may_drop), Phases(c_.axes[1], c_.outputs, may_drop),
                 Phases(c_.axes[2], c_.outputs, may_drop)} {
     for (int a = 0; a < 3; ++a) staged_[a] = phases_[a].staged;
@@ -207,7 +208,8 @@ class Staging {
           }
         }
         Axes windows = task.staged;
-        windows[cut_].count -= slab_ - task.features[1 + cut_];  // the last slab may be short
+        // A short last slab is filled up with zeros, which matter only to weights that are not finite.
+        if (!may_drop_) windows[cut_].count = task.features[1 + cut_];
         add_columns_to_planes(loops_, windows, task.groups * channels, sums[member], whole_row(plane_), images);
       }
     });
@@ -294,6 +296,7 @@ class Staging {
   eg_context* context_;
   const ShiftedLoops<T>& loops_;
   const Convolution& c_;
+  bool may_drop_;
   std::array<Phases, 3> phases_;
   Axes staged_;   // of the first slab
   int cut_ = 0;   // the axis across which slabs are cut

@@ -23,6 +23,8 @@ OWN_LOOPS = [
     ((1, 4, 20001), (6, 2, 9), 3, 20, 2, 2),
     ((2, 3, 17, 18, 19), (5, 3, 3, 2, 3), (1, 2, 1), 1, 1, 1),
     ((2, 3, 6, 7), (4, 3, 6, 7), 1, 0, 1, 1),
+    ((1, 64, 3, 307), (8, 64, 3, 3), 1, 0, 1, 1),
+    ((1, 48, 3, 61, 19), (4, 48, 3, 3, 3), 1, 0, 1, 1),
 ]
 LIBRARY = [
     ((4, 136, 14, 15), (144, 136, 3, 3), 1, 1, 1, 1),
@@ -97,6 +99,17 @@ def test_convolutions_as_products(case, dtype, threads):
         check_all_directions(*case, dtype)
     finally:
         eagerly.set_num_threads(before)
+
+
+def test_random_geometries_with_one_long_axis():
+    generator = np.random.default_rng(1)
+    for _ in range(40):
+        axes = int(generator.integers(1, 4))
+        kernel, stride, dilation = generator.integers(1, [[4], [3], [3]], (3, axes))
+        lengths = dilation * (kernel - 1) + 1 + generator.choice([0, 0, 2], axes)
+        lengths[generator.integers(axes)] += generator.integers(200, 900)
+        inputs, outputs = generator.integers([16, 1], [65, 16]).tolist()
+        check_all_directions((1, inputs, *lengths), (outputs, inputs, *kernel), stride, 0, dilation, 1, np.float64)
 
 
 def test_random_small_geometries():
