@@ -40,6 +40,11 @@ bool is_disposable(const Tensor& tensor) {
          !tensor.storage().is_managed() && !tensor.impl()->is_inference && !requires_grad(tensor) && is_dense(tensor);
 }
 
+Tensor Accumulator::owner() const {
+  if (owner_ == nullptr || (owner_->wrapper != nullptr && embedding.is_dying(owner_->wrapper))) return {};
+  return Tensor(owner_);
+}
+
 void Accumulator::apply(std::span<Tensor> grads, std::span<const bool> /*wanted*/, std::span<Tensor> /*out*/) {
   if (!grads[0].defined()) return;
   accumulate(std::move(grads[0]));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <ranges>
 
 #include "eagerly/dispatch/execute.h"
 #include "eagerly/dispatch/overlap.h"
@@ -75,6 +76,12 @@ std::vector<Tensor> run_batches(const Op& op, std::span<const Value> calls, bool
     group.members.push_back(i);
     group.values.resize(group.values.size() + arity + 1);
     prepare_values(op, plan, kernel.flags, results[i], &*(group.values.end() - arity - 1), stand_ins);
+  }
+  // Another thread may replace a tensor's data during an earlier group's kernel.
+  for (auto& [key, group] : groups | std::views::drop(1)) {
+    for (Value& value : group.values) {
+      if (value.is_tensor()) value = Value(stand_ins.emplace_back(make_alias(value.tensor())));
+    }
   }
   for (const auto& [key, group] : groups) {
     const auto [device, dtype] = key;

@@ -25,7 +25,8 @@ namespace {
 
 Tensor within_reach(const Tensor& source) {
   Interceptor::report(Interceptor::Touch::kReadByHost, source);
-  return backend_of(source.device()).has_host_memory() ? source : copy_of(source, source.dtype(), Device());
+  if (!backend_of(source.device()).has_host_memory()) return copy_of(source, source.dtype(), Device());
+  return source.storage().is_managed() ? make_alias(source) : source;  // a manager may replace the tensor's data
 }
 
 }  // namespace

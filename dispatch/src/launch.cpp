@@ -40,7 +40,7 @@ KernelExtras& extras_of(eg_context* context) {
   return *extras;
 }
 
-// The kernel gets private aliases, since another thread may replace a tensor's data while the embedding is unlocked.
+// The kernel gets private aliases, since a storage's manager or another thread may replace a tensor's data.
 bool launch_pinned(const Op& op, Kernel kernel, Device device, DType dtype, std::span<const Value> values,
                    bool is_long) {
   size_t tensor_count = 0;
@@ -49,15 +49,16 @@ bool launch_pinned(const Op& op, Kernel kernel, Device device, DType dtype, std:
   SmallVector<Pin, EG_MAX_OPERANDS> pins;
   SmallVector<Value, EG_MAX_OPERANDS> pinned(values);
   aliases.reserve(tensor_count);
-  for (size_t i = 0; i < values.size(); ++i) {
-    const bool written = op.writes_value(i);
+  for (Value& value : pinned) {
     const size_t first = aliases.size();
-    for (const Tensor& tensor : values[i].held_tensors()) {
-      const Pin& pin = pins.emplace_back(tensor.storage(), written ? Access::kWrite : Access::kRead);
-      aliases.emplace_back(make_alias(tensor)).impl()->memory = pin.memory();
-    }
-    if (values[i].is_tensor()) pinned[i] = Value(aliases[first]);
-    if (values[i].is_tensors()) pinned[i] = Value(TensorList(aliases.data() + first, aliases.size() - first));
+    for (const Tensor& tensor : value.held_tensors()) aliases.push_back(make_alias(tensor));
+    if (value.is_tensor()) value = Value(aliases[first]);
+    if (value.is_tensors()) value = Value(TensorList(aliases.data() + first, aliases.size() - first));
+  }
+  for (size_t i = 0; i < pinned.size(); ++i) {
+    const Access access = op.writes_value(i) ? Access::kWrite : Access::kRead;
+    for (const Tensor& alias : pinned[i].held_tensors())
+      alias.impl()->memory = pins.emplace_back(alias.storage(), access).memory();
   }
   if (!is_long || (this_thread.modes & kKeepsLock) != 0) return launch_directly(op, kernel, device, dtype, pinned);
   const Unlocked unlocked;

@@ -76,7 +76,7 @@ void open_pools() {
 void* pool_allocate_slowly(size_t bytes, Pooled kind) {
   if (this_thread.pools == &no_pools) open_pools();
   const size_t whole_granules = (bytes + kPoolGranule - 1) / kPoolGranule * kPoolGranule;
-  void* block = std::malloc(kReusesHostMemory ? whole_granules : bytes);
+  void* block = std::malloc(kReusesHostMemory && bytes <= kLargestPooledBlock ? whole_granules : bytes);
   if (block == nullptr) throw std::bad_alloc();
   this_thread.pools->count(kind, 1);
   return block;

@@ -39,7 +39,8 @@ void Storage::free_memory() noexcept {
 }
 
 void Storage::destroy_apart() noexcept {
-  if (kind_ != Kind::kBorrowed && kind_ != Kind::kLent) {
+  if (kind_ != Kind::kBorrowed) {
+    if (kind_ == Kind::kLent) deleter_(owner_);
     free_memory();
     return pool_free(this, kHeaderBytes, Pooled::kStorage);
   }

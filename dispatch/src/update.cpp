@@ -140,7 +140,7 @@ class Update {
   }
 
   bool launch_on(std::span<const size_t> positions, std::span<const Value> values) const {
-    const Tensor& leader = leaders()[positions[0]];
+    const Tensor& leader = values[lists_[0]].tensors()[0];
     const Backend& backend = backend_of(leader.device());
     const Kernel kernel = backend.kernel(op_.id, leader.dtype());
     if (backend.has_memory() &&

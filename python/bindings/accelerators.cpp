@@ -92,7 +92,7 @@ void bind_streams(py::module_& module) {
       .def("record", [](Stream self, bool is_timed) { return unlocked([&] { return Event(self, is_timed); }); });
   py::class_<Event>(module, "EventHandle", py::is_final())
       .def_property_readonly("device", [](const Event& self) { return to_pybind(from_device(self.device())); })
-      .def("has_happened", &Event::has_happened)
+      .def("has_happened", method(&Event::has_happened))
       .def("synchronize", [](const Event& self) { unlocked([&] { self.synchronize(); }); })
       .def("block", [](const Event& self, Stream stream) { unlocked([&] { self.block(stream); }); })
       .def("milliseconds_until",

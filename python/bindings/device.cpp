@@ -115,7 +115,7 @@ Object from_device(Device device) {
 void bind_device(py::module_& module) {
   py::class_<DeviceObject> type(module, "device", "Where a tensor's elements are.", py::is_final());
   type.def(py::init(&make_device), py::arg("type"), py::arg("index") = py::none())
-      .def_property_readonly("type", &DeviceObject::type)
+      .def_property_readonly("type", method(&DeviceObject::type))
       .def_property_readonly(
           "index",
           [](DeviceObject self) { return self.has_index ? py::object(py::int_(self.device.index)) : py::none(); })
@@ -125,7 +125,7 @@ void bind_device(py::module_& module) {
            [](DeviceObject self) { return std::hash<std::string_view>()(self.type()) / 4 + self.device.index; })
       .def("__enter__", enter)
       .def("__exit__", leave)
-      .def("__str__", &DeviceObject::text)
+      .def("__str__", method(&DeviceObject::text))
       .def("__reduce__",
            [](DeviceObject self) { return py::make_tuple(py::type::of<DeviceObject>(), py::make_tuple(self.text())); })
       .def("__repr__", [](DeviceObject self) {

@@ -38,6 +38,7 @@ void embed() {
       .serializes_handles = true,
       .retain_object = [](void* object) { Py_INCREF(static_cast<PyObject*>(object)); },
       .release_object = [](void* object) { Py_DECREF(static_cast<PyObject*>(object)); },
+      .is_dying = [](void* object) { return Py_REFCNT(static_cast<PyObject*>(object)) == 0; },
       .unlock = []() -> void* { return PyEval_SaveThread(); },
       .relock = relock,
       .check_interrupt = [] { checked(PyErr_CheckSignals()); },

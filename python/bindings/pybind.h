@@ -11,6 +11,17 @@ namespace py = pybind11;
 
 inline py::object to_pybind(Object object) { return py::reinterpret_steal<py::object>(object.release()); }
 
+// A member function to bind. Given the bare pointer, pybind11 would call it on null when `self` is None.
+template <typename Result, typename T, typename... Args>
+auto method(Result (T::*member)(Args...)) {
+  return [member](T& self, Args... arguments) -> Result { return (self.*member)(std::forward<Args>(arguments)...); };
+}
+template <typename Result, typename T, typename... Args>
+auto method(Result (T::*member)(Args...) const) {
+  return
+      [member](const T& self, Args... arguments) -> Result { return (self.*member)(std::forward<Args>(arguments)...); };
+}
+
 Device expect_device(py::handle object);
 
 void bind_accelerators(py::module_& module);

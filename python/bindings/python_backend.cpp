@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstring>
+#include <unordered_set>
 
 #include "eagerly/dispatch/op.h"
 #include "pybind.h"
@@ -59,6 +60,13 @@ const char* message_of(const py::error_already_set& error) {
 const PythonDevice& device_of(void* data) { return *static_cast<const PythonDevice*>(data); }
 py::handle handle_of(void* memory) { return static_cast<PyObject*>(memory); }
 
+// What `allocate` has returned and is not yet freed. Python code that runs during a call, as `allocate` does, can give
+// an argument other memory, which may be no object at all.
+std::unordered_multiset<void*>& live_handles() {
+  static auto* const handles = new std::unordered_multiset<void*>;
+  return *handles;
+}
+
 template <typename Action>
 eg_status status_of(const Action& action) {
   const Entered entered;
@@ -77,6 +85,7 @@ void* allocate(void* data, int32_t index, size_t bytes) {
   try {
     py::object memory = call(device_of(data).allocate, index, bytes);
     require(!memory.is_none(), "a backend's allocate returned None; it must return the memory or raise MemoryError");
+    live_handles().insert(memory.ptr());
     return memory.release().ptr();
   } catch (const py::error_already_set& error) {
     require(error.matches(PyExc_MemoryError), "a backend failed to allocate: {}", message_of(error));
@@ -87,6 +96,7 @@ void* allocate(void* data, int32_t index, size_t bytes) {
 void release(void* data, int32_t /*index*/, void* memory) {
   const Entered entered;
   const auto owned = py::reinterpret_steal<py::object>(handle_of(memory));
+  live_handles().extract(memory);
   try {
     if (!device_of(data).free.is_none()) call(device_of(data).free, owned);
   } catch (py::error_already_set& error) {
@@ -117,6 +127,7 @@ eg_status wait(void* data, int32_t index) {
 py::object integers_of(IntList list) { return to_pybind(tuple_of(list, from_int)); }
 
 py::object view_of(const eg_context& context, const eg_tensor* tensor) {
+  require(live_handles().contains(tensor->memory), "an argument's data was replaced during the call");
   const auto rank = static_cast<size_t>(tensor->rank);
   return call(device_of(context.device_data).view_type, handle_of(tensor->memory),
               to_pybind(from_dtype(static_cast<DType>(tensor->dtype))), integers_of({tensor->sizes, rank}),

@@ -1,5 +1,7 @@
 #include "python_data.h"
 
+#include <map>
+
 #include "conversions.h"
 #include "eagerly/autograd/history.h"
 #include "eagerly/dispatch/copy.h"
@@ -23,7 +25,7 @@ class Flattener {
     }
     if (PyFloat_CheckExact(object) || PyLong_Check(object)) return add_number(object, depth);
     if (PyList_Check(object) || PyTuple_Check(object)) return read_sequence(object, depth);
-    if (is_tensor(object)) return read_tensor(unwrap(object), depth);
+    if (is_tensor(object)) return read_tensor(make_alias(unwrap(object)), depth);
     if (is_numpy_array(object) || is_numpy_scalar(object)) return read_tensor(readable_array(object), depth);
     if (PyFloat_Check(object)) return add_number(object, depth);
     if (PyComplex_Check(object)) refuse_complex("tensor()");
@@ -88,14 +90,13 @@ class Flattener {
   void read_sequence(PyObject* sequence, size_t depth) {
     const Py_ssize_t length = PySequence_Fast_GET_SIZE(sequence);
     note_length(depth, length);
-    Object previous;
     for (Py_ssize_t i = 0; i < length; ++i) {
       // Reading an item can run code that changes the list.
       note_length(depth, PySequence_Fast_GET_SIZE(sequence));
-      Object item = Object::borrow(PySequence_Fast_GET_ITEM(sequence, i));
-      // A repeated item without numbers has nothing new to say, and such repeats can be nested without end.
-      if (item.get() != previous.get() || !numbers_.empty()) read(item.get(), depth + 1);
-      previous = std::move(item);
+      const Object item = Object::borrow(PySequence_Fast_GET_ITEM(sequence, i));
+      if (numbers_.empty() && without_numbers_.contains({item.get(), depth})) continue;
+      read(item.get(), depth + 1);
+      if (numbers_.empty()) without_numbers_.emplace(std::pair(item.get(), depth), Object::borrow(item.get()));
     }
   }
 
@@ -115,6 +116,8 @@ class Flattener {
   Shape shape_;
   bool is_shape_complete_ = false;
   SmallVector<Scalar, 32> numbers_;
+  // By depth. Met again, such an item has nothing new to say, and its repeats can be nested without end.
+  std::map<std::pair<PyObject*, size_t>, Object> without_numbers_;
 };
 
 Object list_from(const HostElements& elements, int64_t dim, int64_t position) {

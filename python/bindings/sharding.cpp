@@ -43,7 +43,7 @@ void bind_sharding(py::module_& module) {
       .def(
           "lend", [](AbsentStorage& self, py::handle memory) { self.lend(expect_tensor(memory.ptr(), "the memory")); },
           py::arg("memory"), "Makes the storage present, in the memory of an ordinary tensor.")
-      .def("withdraw", &AbsentStorage::withdraw,
+      .def("withdraw", method(&AbsentStorage::withdraw),
            "Makes it absent. What has pinned it keeps the memory until it is done.")
       .def(
           "set_release_hook",
@@ -53,9 +53,10 @@ void bind_sharding(py::module_& module) {
           py::arg("hook"), "Has `hook()` called each time the last pin goes. None removes it.")
       .def("manages", [](const AbsentStorage& self,
                          py::handle tensor) { return self.manages(expect_tensor(tensor.ptr(), "the argument")); })
-      .def("take_written", &AbsentStorage::take_written, "Whether it may have been written since the last call.")
-      .def_property_readonly("is_present", &AbsentStorage::is_present)
-      .def_property_readonly("is_pinned", &AbsentStorage::is_pinned);
+      .def("take_written", method(&AbsentStorage::take_written),
+           "Whether it may have been written since the last call.")
+      .def_property_readonly("is_present", method(&AbsentStorage::is_present))
+      .def_property_readonly("is_pinned", method(&AbsentStorage::is_pinned));
   module.def("make_absent", make_absent);
   module.def("is_absent",
              [](py::handle tensor) { return !expect_tensor(tensor.ptr(), "the argument").storage().is_resident(); });

@@ -106,7 +106,7 @@ void bind_tracing(py::module_& module) {
       .def_readonly("arguments", &PendingCall::arguments)
       .def_readonly("outputs", &PendingCall::outputs)
       .def_readonly("is_recorded_in_parts", &PendingCall::is_recorded_in_parts)
-      .def("run", &PendingCall::run);
+      .def("run", method(&PendingCall::run));
   module.def("call_watched", [](const py::object& watcher, py::handle function) {
     return watched_by(watcher, [&] { return call_from_core(function); });
   });

@@ -16,6 +16,10 @@ def raises(kind, function):
     except kind:
         return True
     return False
+
+def absent(count, gather):
+    from eagerly.zero import hooks
+    return hooks.absent(count, dtype=eagerly.float32, device="cpu", gather=gather or (lambda: None))
 """
 
 PROGRAMS = {
@@ -94,6 +98,98 @@ for kind in (eagerly.dtype, eagerly.device):
     assert raises(TypeError, lambda: repr(kind.__new__(kind)))
 assert raises(TypeError, lambda: eagerly.ones(1, device=eagerly.device.__new__(eagerly.device)))
 assert raises(TypeError, lambda: eagerly.rand(1, generator=eagerly.Generator.__new__(eagerly.Generator)))
+""",
+    "methods of the runtime's classes get None as self": """
+for kind in (item for item in vars(eagerly._C).values() if type(item) is type(eagerly.dtype)):
+    for name, member in vars(kind).items():
+        call = getattr(member, "fget", None) or getattr(member, "__func__", None)
+        assert not call or name == "__eq__" or raises(TypeError, lambda: call(None)), name
+""",
+    "a subclass's slots are cleared while its leaf dies": """
+class Slotted(eagerly.Tensor):
+    __slots__ = ("probe",)
+class Probe:
+    def __del__(self):
+        owners.append(node.variable is None)
+owners = []
+for _ in range(1000):
+    leaf = eagerly.Tensor._make_subclass(Slotted, eagerly.ones(1), True)
+    node = eagerly.autograd.graph.get_gradient_edge(leaf).node
+    leaf.probe = Probe()
+    del leaf
+assert owners == [True] * 1000
+""",
+    "nested lists stand for more than fits": """
+numbers, first, second = 0.0, [], []
+for count in (3, 3, 5, 5, 7, 11, 13, 31, 41, 61, 151, 331, 1321):  # the factors of 2**60 - 1
+    numbers = [numbers] * count
+assert raises((MemoryError, RuntimeError), lambda: eagerly.tensor(numbers))
+for _ in range(50):
+    first, second = [first, second], [first, second]
+assert eagerly.tensor(first).shape == (2,) * 50 + (0,)
+""",
+    "a gather hook replaces the data of the tensor that it gathers": """
+def gather():
+    storage.lend(memory)
+    vector.data = eagerly.zeros(10**7)
+memory = eagerly.zeros(4)
+vector, storage = absent(4, gather)
+vector.fill_(1)
+assert memory.tolist() == [1.0] * 4 and not vector.any()
+""",
+    "a release hook reads its own tensor": """
+vector, storage = absent(4, None)
+storage.lend(eagerly.ones(4))
+reads = []
+storage.set_release_hook(lambda: reads.extend([vector.min().item(), vector.max().item()]))
+assert vector.sum().item() == 4 and reads == [1.0, 1.0]
+""",
+    "absent storage dies deep within a chain of borrowed memory": """
+def lend_to_the_dead():
+    storage = absent(64, None)[1]
+    storage.lend(eagerly.ones(64))
+    present.append(storage.is_present)
+present = []
+for depth in range(12, 20):
+    array = np.zeros(1)
+    weakref.finalize(array, lend_to_the_dead)
+    t = eagerly.from_numpy(array)
+    del array
+    for _ in range(depth):
+        t = eagerly.from_numpy(np.from_dlpack(t))
+    del t
+assert present == [False] * 8
+""",
+    "a backend in Python moves an argument while it allocates": """
+class Meddler:
+    kernels = {"sum": lambda view, *rest: repr(view.memory)}
+    write = read = lambda *_: None
+    def allocate(self, index, size):
+        for tensor in arguments:
+            tensor.data = eagerly.ones(1000)
+        return bytearray(size)
+arguments = []
+eagerly.backend.register("toy", Meddler())
+arguments.append(eagerly.empty(1000, device="toy"))
+assert raises(RuntimeError, arguments[0].sum)
+""",
+    "a thread changes a parameter's dtype during an update of several dtypes": """
+eagerly.set_num_threads(1)
+sys.setswitchinterval(1e-5)
+narrow, single, double = (eagerly.zeros(10**6, dtype=dtype) for dtype in (eagerly.half, eagerly.float, float))
+is_done, settings = False, (False, 0.1, 0.0, 0.0, 0.0, False, False)
+parameters, gradients = [narrow, single.clone()], [narrow.clone(), single.clone()]
+def flip():
+    while not is_done:
+        for data in (single, double):
+            parameters[1].data = data
+thread = threading.Thread(target=flip)
+thread.start()
+for _ in range(100):
+    raises(RuntimeError, lambda: eagerly._C_ops._sgd_step_(parameters, gradients, [], *settings))
+is_done = True
+thread.join()
+assert not single.any() and not double.any()
 """,
     "modules and decorators recurse beyond the stack": """
 class Endless(eagerly.nn.Module):

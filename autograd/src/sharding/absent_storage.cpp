@@ -74,7 +74,10 @@ void AbsentStorage::acquire(Storage& /*storage*/, Access access) {
 void AbsentStorage::release(Storage& /*storage*/, Access access) noexcept {
   if (access == Access::kWrite) --writers_;
   if (--pins_ > 0) return;
-  if (release_) call_apart(release_);
+  if (release_ && !std::exchange(is_releasing_, true)) {
+    call_apart(release_);
+    is_releasing_ = false;
+  }
   if (!is_present_) withdraw();
 }
 

@@ -15,7 +15,8 @@ class Accumulator final : public Node {
   void apply(std::span<Tensor> grads, std::span<const bool> wanted, std::span<Tensor> out) override;
 
   void accumulate(Tensor grad);
-  Tensor owner() const { return Tensor(owner_); }
+  // Undefined once the tensor has begun to die.
+  Tensor owner() const;
   void disown() { owner_ = nullptr; }
 
  private:

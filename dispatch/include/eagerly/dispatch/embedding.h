@@ -9,6 +9,8 @@ struct Embedding {
   bool serializes_handles = false;
   void (*retain_object)(void* object) = nullptr;
   void (*release_object)(void* object) = nullptr;
+  // Whether an object has lost its last reference, so that it must not be given another.
+  bool (*is_dying)(void* object) = nullptr;
   // These bracket long work that touches no handle.
   void* (*unlock)() = nullptr;
   void (*relock)(void* token) = nullptr;

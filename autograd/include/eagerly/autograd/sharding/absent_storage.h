@@ -21,7 +21,7 @@ class AbsentStorage final : public Residency {
   void lend(const Tensor& memory);
   // Makes it absent. What has pinned it goes on using the memory, which is let go after that.
   void withdraw();
-  // Called each time the last pin goes, and must not throw. It may be empty.
+  // Called each time the last pin goes, unless it is running already. It may be empty, and must not throw.
   void set_release_hook(Hook hook) { release_ = std::move(hook); }
 
   bool manages(const Tensor& tensor) const { return &tensor.storage() == storage_; }
@@ -48,6 +48,7 @@ class AbsentStorage final : public Residency {
   bool is_present_ = false;
   bool is_written_ = false;
   bool is_gathering_ = false;
+  bool is_releasing_ = false;
 };
 
 }  // namespace eagerly::autograd
