@@ -21,7 +21,8 @@ def under_oclgrind(tmp_path_factory):
     python = ["sh", "-c", 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"', library, sys.executable]  # ahead of Oclgrind's own
 
     def run_python(cache, *arguments, options=OPTIONS):
-        return run(*oclgrind, "--build-options", options, *python, *arguments, EAGERLY_KERNEL_CACHE=cache)
+        command = [*oclgrind, "--build-options", options, *python, *arguments]
+        return run(*command, timeout=1800, EAGERLY_KERNEL_CACHE=cache)  # AddressSanitizer triples its time
 
     return run_python
 

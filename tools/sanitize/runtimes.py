@@ -76,8 +76,9 @@ _ADDRESS = Sanitizer(
         "ASAN_OPTIONS": "allocator_may_return_null=1:handle_abort=1:abort_on_error=1",
         "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     },
-    # Python does not free all that it has at exit, and Oclgrind puts its own library first.
-    python_options={"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"},
+    # Python does not free all that it has at exit, and Oclgrind puts its own library first. Without frame pointers,
+    # the deeper frames of an allocation's stack are noise, and storing each new one can take most of the time.
+    python_options={"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0:malloc_context_size=2"},
     variables={},
 )
 
