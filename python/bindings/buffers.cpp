@@ -55,8 +55,8 @@ PyObject* copy_with_storage(PyObject* /*module*/, PyObject* args) {
       const Object pair = tuple_of(std::array{bytes, copy_of(bytes, DType::kUInt8, tensor.device())}, wrap);
       checked(PyDict_SetItem(copies, key.get(), pair.get()));
     }
-    const Object entry = Object::steal(PyObject_GetItem(copies, key.get()));
-    const Object copy = Object::steal(PySequence_GetItem(entry.get(), 1));
+    const Object entry = call_python(PyObject_GetItem, copies, key.get());
+    const Object copy = call_python(PySequence_GetItem, entry.get(), 1);
     const Tensor& bytes = expect_tensor(copy.get(), "a storage's copy");
     return wrap(tensor_over(bytes.impl()->storage, tensor.dtype(), bytes.device(), tensor.shape(), tensor.strides(),
                             tensor.offset()));

@@ -9,7 +9,7 @@ namespace {
 
 int64_t to_int64(PyObject* number) {
   int overflow = 0;
-  const int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
+  const int64_t value = parking_at_exit([&] { return PyLong_AsLongLongAndOverflow(number, &overflow); });
   if (overflow != 0) PyErr_SetString(PyExc_OverflowError, "the Python int is too large: it overflows int64");
   if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();
   return value;

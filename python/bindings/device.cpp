@@ -75,8 +75,8 @@ std::map<Device, PyObject*>& device_objects() {
 }
 
 [[gnu::noinline]] Device accelerator_at(PyObject* index) {
-  const Object accelerator = Object::steal(PyImport_ImportModule("eagerly.accelerator"));
-  return expect_device(Object::steal(PyObject_CallMethod(accelerator.get(), "_device_at", "O", index)).get());
+  const Object accelerator = call_python(PyImport_ImportModule, "eagerly.accelerator");
+  return expect_device(call_python(PyObject_CallMethod, accelerator.get(), "_device_at", "O", index).get());
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ class Columns {
     for (PyObject* argument : std::span(site.args, total)) {
       // As a tuple, since a hook or a kernel could change a list meanwhile.
       const bool is_list = PyList_Check(argument) || PyTuple_Check(argument);
-      lists_.push_back(is_list ? Object::steal(PySequence_Tuple(argument)) : Object());
+      lists_.push_back(is_list ? call_python(PySequence_Tuple, argument) : Object());
       row_.push_back(argument);
       require(!is_tensor(argument) || unwrap(argument).rank() == 0 || row_.size() == 1,
               "{}: a tensor that serves every call must be 0-d; give a list for one value each", site.name);

@@ -73,7 +73,7 @@ class FunctionNode final : public autograd::CustomNode {
   void apply(std::span<Tensor> grads, std::span<const bool> /*wanted*/, std::span<Tensor> out) override {
     static PyObject* const materialize_grads = interned("_materialize_grads");
     static PyObject* const run_backward = interned("_run_backward");
-    if (Object::steal(PyObject_GetAttr(context(), materialize_grads)).get() == Py_True) materialize(grads);
+    if (call_python(PyObject_GetAttr, context(), materialize_grads).get() == Py_True) materialize(grads);
     const RunningBackward running(*this);
     take_gradients(call_python(PyObject_CallMethodOneArg, context(), run_backward, tuple_of(grads, wrap).get()), out);
   }

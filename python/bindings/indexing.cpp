@@ -30,7 +30,7 @@ constexpr Py_ssize_t kLongestListAsTuple = 32;
   if (as_small_int(object, bound)) return bound;
   if (PyIndex_Check(object) == 0)
     fail(ErrorKind::kType, "slice indices must be integers or None, not {}", type_name(object));
-  bound = PyNumber_AsSsize_t(object, nullptr);
+  bound = parking_at_exit([&] { return PyNumber_AsSsize_t(object, nullptr); });
   if (bound == -1 && PyErr_Occurred() != nullptr) throw PythonError();
   return bound;
 }

@@ -15,12 +15,12 @@ PyObject* call_with_hooks_name = nullptr;
 PyObject* call_module(PyObject* self, PyObject* args, PyObject* keywords) {
   return guarded([&] {
     require_stack_room();
-    const bool is_hooked = Object::steal(PyObject_GetAttr(self, is_hooked_name)).get() != Py_False;
+    const bool is_hooked = call_python(PyObject_GetAttr, self, is_hooked_name).get() != Py_False;
     PyObject* name = is_hooked ? call_with_hooks_name : forward_name;
     std::array<PyObject*, 8> stack;
     const Py_ssize_t count = PyTuple_GET_SIZE(args);
     if (keywords != nullptr || count >= std::ssize(stack)) {
-      return call_python(PyObject_Call, Object::steal(PyObject_GetAttr(self, name)).get(), args, keywords);
+      return call_python(PyObject_Call, call_python(PyObject_GetAttr, self, name).get(), args, keywords);
     }
     // This way makes no bound method.
     stack[0] = self;

@@ -40,7 +40,7 @@ DType dtype_of(PyObject* array) {
   fail(ErrorKind::kType,
        "can't convert a NumPy array of type {}; the supported types are float64, float32, float16, "
        "int64, int32, int16, int8, uint8 and bool",
-       utf8(Object::steal(PyObject_Str(dtype.get())).get()));
+       utf8(call_python(PyObject_Str, dtype.get()).get()));
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ Tensor share_array(PyObject* array) {
   const DType dtype = dtype_of(array);
   const int64_t size = element_size(dtype);
   Py_buffer buffer;
-  checked(PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES));
+  checked(parking_at_exit([&] { return PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES); }));
   const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> release(&buffer, PyBuffer_Release);
 
   const auto refuse = [](const char* cause) {
@@ -87,8 +87,8 @@ Tensor share_array(PyObject* array) {
 }
 
 Tensor readable_array(PyObject* array) {
-  const Object numpy = Object::steal(PyImport_ImportModule("numpy"));
-  const Object native = Object::steal(PyObject_CallMethod(attribute(array, "dtype").get(), "newbyteorder", "s", "="));
+  const Object numpy = call_python(PyImport_ImportModule, "numpy");
+  const Object native = call_python(PyObject_CallMethod, attribute(array, "dtype").get(), "newbyteorder", "s", "=");
   return share_array(call_python(PyObject_CallMethod, numpy.get(), "require", "OOs", array, native.get(), "AC").get());
 }
 

@@ -62,17 +62,17 @@ auto parking_at_exit(const Action& action) {
   }
 }
 
-// Calls one of CPython's call functions.
+// Calls a function of CPython that may run the user's code, and that returns a new reference.
 template <typename Function, typename... Args>
 Object call_python(Function function, Args... arguments) {
   return Object::steal(parking_at_exit([&] { return function(arguments...); }));
 }
 
 inline Object attribute(PyObject* object, const char* name) {
-  return Object::steal(PyObject_GetAttrString(object, name));
+  return call_python(PyObject_GetAttrString, object, name);
 }
 inline Object call_method(PyObject* object, const char* name) {
-  return Object::steal(PyObject_CallMethod(object, name, nullptr));
+  return call_python(PyObject_CallMethod, object, name, nullptr);
 }
 inline Object from_bool(bool flag) { return Object::borrow(flag ? Py_True : Py_False); }
 inline Object from_int(int64_t number) { return Object::steal(PyLong_FromLongLong(number)); }

@@ -18,8 +18,8 @@ std::optional<Device> loaded_pinning_device() {
 // It loads the accelerator if need be.
 std::optional<Device> pinning_device() {
   if (const std::optional<Device> device = loaded_pinning_device()) return device;
-  const Object accelerator = Object::steal(PyImport_ImportModule("eagerly.accelerator"));
-  Object::steal(PyObject_CallMethod(accelerator.get(), "is_available", nullptr));
+  const Object accelerator = call_python(PyImport_ImportModule, "eagerly.accelerator");
+  call_python(PyObject_CallMethod, accelerator.get(), "is_available", nullptr);
   return loaded_pinning_device();
 }
 

@@ -21,7 +21,7 @@ class Flattener {
   void read(PyObject* object, size_t depth) {
     // A float dtype can hold ints that int64 cannot.
     if (PyLong_Check(object) && chosen_ && is_floating(*chosen_)) {
-      return add_number(Object::steal(PyNumber_Float(object)).get(), depth);
+      return add_number(call_python(PyNumber_Float, object).get(), depth);
     }
     if (PyFloat_CheckExact(object) || PyLong_Check(object)) return add_number(object, depth);
     if (PyList_Check(object) || PyTuple_Check(object)) return read_sequence(object, depth);
@@ -32,7 +32,7 @@ class Flattener {
     if (PySequence_Check(object) == 0 || PyUnicode_Check(object) || PyBytes_Check(object)) {
       fail(ErrorKind::kType, "tensor(): the data must be numbers in nested sequences, got {}", type_name(object));
     }
-    read_sequence(Object::steal(PySequence_List(object)).get(), depth);
+    read_sequence(call_python(PySequence_List, object).get(), depth);
   }
 
   Tensor finish() {

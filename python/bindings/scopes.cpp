@@ -38,13 +38,13 @@ struct GradModes {
 // One object may be entered again, so `_earlier` is a chain: a pair of modes, followed by the chain before it.
 PyObject* enter_modes(PyObject* self, PyObject* /*unused*/) {
   return guarded([&] {
-    const GradModes wanted(Object::steal(PyObject_GetAttr(self, modes_name)).get());
+    const GradModes wanted(call_python(PyObject_GetAttr, self, modes_name).get());
     const Object grad = from_bool((this_thread.modes & kNoGrad) == 0);
     const Object inference =
         (wanted.mask & kInference) != 0 ? from_bool((this_thread.modes & kInference) != 0) : Object::none();
-    const Object before = Object::steal(PyObject_GetAttr(self, earlier_name));
+    const Object before = call_python(PyObject_GetAttr, self, earlier_name);
     const Object chain = Object::steal(PyTuple_Pack(3, grad.get(), inference.get(), before.get()));
-    checked(PyObject_SetAttr(self, earlier_name, chain.get()));
+    checked(parking_at_exit([&] { return PyObject_SetAttr(self, earlier_name, chain.get()); }));
     wanted.set();
     return Object::none();
   });
@@ -52,11 +52,11 @@ PyObject* enter_modes(PyObject* self, PyObject* /*unused*/) {
 
 PyObject* exit_modes(PyObject* self, PyObject* const* /*args*/, Py_ssize_t /*count*/) {
   return guarded([&] {
-    const Object chain = Object::steal(PyObject_GetAttr(self, earlier_name));
+    const Object chain = call_python(PyObject_GetAttr, self, earlier_name);
     require(PyTuple_Check(chain.get()) && PyTuple_GET_SIZE(chain.get()) == 3, "{} was exited without being entered",
             type_name(self));
     GradModes(chain.get()).set();
-    checked(PyObject_SetAttr(self, earlier_name, PyTuple_GET_ITEM(chain.get(), 2)));
+    checked(parking_at_exit([&] { return PyObject_SetAttr(self, earlier_name, PyTuple_GET_ITEM(chain.get(), 2)); }));
     return Object::none();
   });
 }

@@ -44,7 +44,7 @@ PyObject* numel(PyObject* self, PyObject* /*unused*/) {
   return guarded([&] {
     Object total = from_int(1);
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(self); ++i) {
-      total = Object::steal(PyNumber_Multiply(total.get(), PyTuple_GET_ITEM(self, i)));
+      total = call_python(PyNumber_Multiply, total.get(), PyTuple_GET_ITEM(self, i));
     }
     return total;
   });

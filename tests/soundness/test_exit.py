@@ -133,12 +133,25 @@ class Index:
     def __index__(self):
         return nap() or 1
 
+class Numbers:
+    def __getitem__(self, index):
+        return nap() or [1.0][index]
+
+class Drowsy(eagerly.nn.Identity):
+    def __getattribute__(self, name):
+        return nap() or super().__getattribute__(name)
+
+drowsy = Drowsy()
 in_daemons(
     in_a_hook,
     in_a_finaliser_within_backward,
     in_anomaly_mode,
     lambda: Slow.apply(leaf(1), Napping()).exp().sum() is None,
     lambda: leaf(2, 2)[0, Index()],
+    lambda: leaf(2, 2)[0, : Index()],
+    lambda: eagerly.cat([leaf(2, 2)], Index()),
+    lambda: eagerly.tensor([Numbers()]),
+    lambda: drowsy(leaf(1)),
     eagerly.no_grad(nap),
 )
 """
