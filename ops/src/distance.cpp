@@ -40,6 +40,7 @@ Tensor distances_by_product(const Tensor& x1, const Tensor& x2) {
 // `input` with the dimensions of `shape`, and its size along `dim`.
 Tensor stretched_along(const Tensor& input, IntList shape, int64_t dim) {
   if (same_shape(input.shape(), shape)) return input;
+  if (std::ranges::count(shape, 0) > 0) return expand(input, shape);  // whose other sizes may be vast
   Shape sizes(shape.size(), 1);
   std::ranges::copy(input.shape(), sizes.end() - input.rank());
   sizes[dim] = shape[dim];

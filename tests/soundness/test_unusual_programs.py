@@ -128,6 +128,12 @@ for _ in range(50):
     first, second = [first, second], [first, second]
 assert eagerly.tensor(first).shape == (2,) * 50 + (0,)
 """,
+    "a number is stretched along a vast dimension of an empty tensor": """
+number = eagerly.tensor(1.0, requires_grad=True)
+cosines = eagerly.cosine_similarity(eagerly.empty(0, 2**59), number)
+cosines.sum().backward()
+assert cosines.shape == (0,) and number.grad == 0
+""",
     "a gather hook replaces the data of the tensor that it gathers": """
 def gather():
     storage.lend(memory)
